@@ -1,0 +1,139 @@
+"""An ament_python package that pip installs too."""
+
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+HERE = Path(__file__).parent
+SHARE = "share/bagpilot"
+SETTINGS = "bagpilot.task.settings"
+ROS_PACKAGES = [
+    "std-msgs",
+    "std-srvs",
+    "sensor-msgs",
+    "geometry-msgs",
+    "nav-msgs",
+    "diagnostic-msgs",
+    "visualization-msgs",
+]
+ROS_VERSIONS = {"rclpy": "9.1.2", "messages": "5.5.1"}
+
+
+def files(pattern: str) -> list[str]:
+    return sorted(str(path.relative_to(HERE)) for path in HERE.glob(pattern) if path.is_file())
+
+
+setup(
+    name="bagpilot",
+    version="0.1.0",
+    description="Record a robot, learn a controller offline, run it on the same topics",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    package_dir={"": "src"},
+    packages=find_packages(str(HERE / "src")),
+    package_data={"bagpilot": ["py.typed", "*.pyi", "report/*.html", "report/*.css"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/bagpilot"]),
+        (SHARE, ["package.xml"]),
+        (f"{SHARE}/hook", files("hook/*")),
+        (f"{SHARE}/launch", files("launch/*.launch.py")),
+        (f"{SHARE}/config", files("config/*")),
+        (f"{SHARE}/urdf", files("urdf/*")),
+    ],
+    # The lower bounds are what ROS 2 Humble's Ubuntu ships, so that nothing there is upgraded.
+    install_requires=[
+        "numpy>=1.21",
+        "scipy>=1.8",
+        "matplotlib>=3.5",
+        "pillow>=9.0",
+        "pyyaml>=5.4",
+        "pybullet>=3.2.6",
+        "pydantic>=2.7",
+        "rosbags>=0.11",
+        "mcap>=1.6",
+        "typer>=0.12",
+        "rich>=13",
+        "joblib>=1.4",
+        "threadpoolctl>=3.1",
+    ],
+    extras_require={
+        "ros": [
+            f"ros-rclpy[fastrtps]=={ROS_VERSIONS['rclpy']}",
+            *(f"ros-{name}=={ROS_VERSIONS['messages']}" for name in ROS_PACKAGES),
+        ],
+        "gym": ["gymnasium>=1.0"],
+        "cluster": ["dask[distributed]>=2023.1"],
+        "textbook": ["numba>=0.56"],
+        "dev": [
+            "pytest>=7",
+            "pytest-timeout",
+            "hypothesis",
+            "ruff~=0.17.8",
+            "mypy~=2.5.0",
+            "import-linter",
+            "types-PyYAML",
+        ],
+    },
+    entry_points={
+        "console_scripts": [
+            "bagpilot = bagpilot.cli.main:main",
+            "simulator = bagpilot.nodes.simulator:main",
+            "learner = bagpilot.nodes.learner:main",
+            "controller = bagpilot.nodes.controller:main",
+            "bridge = bagpilot.nodes.bridge:main",
+            "watchdog = bagpilot.nodes.watchdog:main",
+        ],
+        "bagpilot.world": [
+            f"pybullet = {SETTINGS}.worlds:ArticulatedSettings",
+            f"pendulum = {SETTINGS}.worlds:PendulumSettings",
+            f"bicycle = {SETTINGS}.bicycle:BicycleSettings",
+            f"bicycle_textbook = {SETTINGS}.bicycle:TextbookBicycleSettings",
+            f"rooms = {SETTINGS}.rooms:RoomsSettings",
+            f"rooms_grid = {SETTINGS}.rooms:GridSettings",
+            f"gym = {SETTINGS}.gym:GymSettings",
+        ],
+        "bagpilot.algorithm": [
+            f"lspi = {SETTINGS}.learners:LspiSettings",
+            f"auto = {SETTINGS}.learners:AutoSettings",
+            f"fqi = {SETTINGS}.learners:FqiSettings",
+            f"search = {SETTINGS}.learners:SearchSettings",
+            f"q-learning = {SETTINGS}.q_learning:QLearningSettings",
+            f"dpc-hrl = {SETTINGS}.hierarchy:DpcHrlSettings",
+            f"kmeans-hrl = {SETTINGS}.hierarchy:KmeansHrlSettings",
+        ],
+        "bagpilot.basis": [
+            f"rbf = {SETTINGS}.bases:RadialSettings",
+            f"polynomial = {SETTINGS}.bases:PolynomialSettings",
+            f"fourier = {SETTINGS}.bases:FourierSettings",
+            f"tabular = {SETTINGS}.bases:TabularSettings",
+            f"expressions = {SETTINGS}.bases:ExpressionSettings",
+            f"sum = {SETTINGS}.bases:SumSettings",
+        ],
+        "bagpilot.features": [
+            "rbf = bagpilot.policy.bases:Radial",
+            "polynomial = bagpilot.policy.bases:Polynomial",
+            "cosines = bagpilot.policy.bases:Cosines",
+            "tabular = bagpilot.policy.bases:Tabular",
+            "expressions = bagpilot.policy.bases:Written",
+            "sum = bagpilot.policy.bases:Joined",
+        ],
+        "bagpilot.explorer": [
+            f"random = {SETTINGS}.families:ExplorerSettings",
+            f"least_visited = {SETTINGS}.rooms:LeastVisitedSettings",
+        ],
+        "bagpilot.behaviour": [
+            f"compass = {SETTINGS}.rooms:CompassSettings",
+        ],
+        "bagpilot.policy": [
+            "greedy = bagpilot.policy.greedy:GreedyPolicy",
+            "hierarchy = bagpilot.policy.hierarchy:HierarchicalPolicy",
+        ],
+        "bagpilot.picture": [
+            "value = bagpilot.report.value_plot:draw",
+            "tracks = bagpilot.report.tracks:draw",
+            "decision_graph = bagpilot.report.subgoals:decision_graph",
+            "subgoals = bagpilot.report.subgoals:subgoals",
+            "route = bagpilot.report.subgoals:route",
+        ],
+    },
+)

@@ -1,0 +1,5 @@
+"""`python -m bagpilot`."""
+
+from bagpilot.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The task file, its expressions, and the path from signals to observations."""
