@@ -1,0 +1,35 @@
+"""What a learner returns."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from bagpilot.policy.base import Policy
+
+
+@dataclass
+class Result:
+    """A policy, and how the learner came to it."""
+
+    policy: Policy
+    iterations: int
+    stopped: str  # "converged", "cycle" or "max_iterations"
+    condition: float | None = None  # of the last linear system, where there was one
+    changes: list[float] = field(default_factory=list)  # of the weights, relative, each iteration
+    details: dict[str, Any] = field(default_factory=dict)  # JSON values, which `train` prints
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def algorithm(self) -> str:
+        return self.policy.info.algorithm
+
+    def summary(self) -> dict[str, Any]:
+        """All but the policy, as JSON values."""
+        return {
+            "algorithm": self.algorithm,
+            "transitions": self.policy.info.provenance.get("transitions"),
+            "iterations": self.iterations,
+            "stopped": self.stopped,
+            "condition": self.condition,
+            **self.details,
+            "warnings": self.warnings,
+        }

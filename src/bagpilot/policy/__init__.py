@@ -1,0 +1,1 @@
+"""Bases, policies and the policy file."""

@@ -1,0 +1,65 @@
+"""Agents: what chooses the actions of one episode."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bagpilot.markers import Marker
+from bagpilot.task.task import Task
+
+if TYPE_CHECKING:
+    from bagpilot.policy.base import Policy
+
+
+class Agent:
+    """Lives for one episode, and may remember it."""
+
+    def act(self, observation: Sequence[float]) -> int:
+        """The index of the action to take."""
+        raise NotImplementedError
+
+    def markers(self) -> list[Marker]:
+        """What the agent is aiming at, for display."""
+        return []
+
+
+class RandomExplorer(Agent):
+    """Takes each action with equal chance."""
+
+    def __init__(self, task: Task, settings: Any, rng: np.random.Generator) -> None:
+        self._count = len(task.action_names)
+        self._draw = rng.random
+
+    def act(self, observation: Sequence[float]) -> int:
+        return int(self._draw() * self._count)
+
+
+class _Mixed(Agent):
+    """Follows the explorer with chance `epsilon`. Both agents see every state."""
+
+    def __init__(
+        self, greedy: Agent, explorer: Agent, epsilon: float, rng: np.random.Generator
+    ) -> None:
+        self._greedy, self._explorer, self._epsilon, self._rng = greedy, explorer, epsilon, rng
+
+    def act(self, observation: Sequence[float]) -> int:
+        greedy, exploring = self._greedy.act(observation), self._explorer.act(observation)
+        return exploring if self._rng.random() < self._epsilon else greedy
+
+    def markers(self) -> list[Marker]:
+        return self._greedy.markers()
+
+
+def start_agent(
+    task: Task, policy: "Policy | None", epsilon: float, seed: int, episode: int
+) -> Agent:
+    """The agent for one episode: the policy's, the task's explorer, or a mixture.
+
+    Its random numbers depend on seed and episode alone, whichever process runs it.
+    """
+    if policy is not None and epsilon == 0:
+        return policy.start()
+    rng = np.random.default_rng([seed, episode, 2])
+    explorer: Agent = task.spec.explore.load()(task, task.spec.explore, rng)
+    return explorer if policy is None else _Mixed(policy.start(), explorer, epsilon, rng)

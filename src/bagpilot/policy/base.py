@@ -1,0 +1,192 @@
+"""What every policy has, and the policy file: an `.npz` of arrays and JSON, without pickle."""
+
+import json
+import zipfile
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from io import BytesIO
+from pathlib import Path
+from tokenize import TokenError
+from typing import IO, Any, ClassVar
+
+import numpy as np
+from pydantic import JsonValue
+
+import bagpilot
+from bagpilot import plugins
+from bagpilot.errors import BagpilotError
+from bagpilot.files import PathLike, write_atomically
+from bagpilot.policy.agents import Agent
+from bagpilot.samples.transitions import Samples
+from bagpilot.task.contract import Contract
+from bagpilot.task.settings.base import Model, parse
+from bagpilot.task.task import Task
+
+POLICY_FORMAT = 1
+MAX_UNPACKED_BYTES = 128 * 2**20
+MAX_JSON_BYTES = 2 * 2**20
+MAX_ARRAYS = 256
+
+Arrays = Mapping[str, Any]
+
+
+class PolicyInfo(Model):
+    """What a policy is for, and what it was learned from."""
+
+    algorithm: str
+    contract: Contract
+    data_range: dict[str, tuple[float, float]]
+    # Where it came from, and what its learner had to say.
+    provenance: dict[str, JsonValue] = {}
+
+    @classmethod
+    def of(
+        cls, task: Task, samples: Samples, algorithm: str, mirrored: bool = False
+    ) -> "PolicyInfo":
+        low, high = samples.bounds()
+        mirrored = mirrored and task.mirror is not None
+        if mirrored and task.mirror is not None:
+            ends = np.array([low, high, low * task.mirror[0], high * task.mirror[0]])
+            low, high = ends.min(axis=0), ends.max(axis=0)
+        ranges = zip(low.tolist(), high.tolist(), strict=True)
+        return cls(
+            algorithm=algorithm,
+            contract=Contract.of(task),
+            data_range=dict(zip(task.observation_names, ranges, strict=True)),
+            provenance={
+                "bagpilot": bagpilot.__version__,
+                "sources": list(samples.sources),
+                "transitions": len(samples),
+                "mirrored": mirrored,
+            },
+        )
+
+
+class Policy(ABC):
+    """A learned controller. `kind` is its name among the `bagpilot.policy` entry points."""
+
+    kind: ClassVar[str]
+    info: PolicyInfo
+
+    @abstractmethod
+    def start(self) -> Agent:
+        """The agent for one episode."""
+
+    @abstractmethod
+    def parts(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """What to store: JSON values, and numeric arrays."""
+
+    @classmethod
+    @abstractmethod
+    def from_parts(cls, info: PolicyInfo, settings: Mapping[str, Any], arrays: Arrays) -> "Policy":
+        """Rebuild from `parts`; raise ValueError or KeyError where they do not fit together."""
+
+    def act(self, observation: Sequence[float]) -> int:
+        """The action's index, for a policy without state. Others need `start`."""
+        return self.start().act(observation)
+
+    def note(self, **facts: Any) -> None:
+        """Add JSON values to the provenance that the file keeps."""
+        provenance = {**self.info.provenance, **facts}
+        self.info = self.info.model_copy(update={"provenance": provenance})
+
+    def check(self, task: Task) -> None:
+        """Refuse a task in which observations or actions mean something else."""
+        if differences := self.info.contract.differences(task):
+            raise BagpilotError(
+                f"the policy was learned for task {self.info.contract.task} and does not fit task "
+                f"{task.name}: {'; '.join(differences)}. Give its own task, or train again"
+            )
+
+    def to_bytes(self) -> bytes:
+        settings, arrays = self.parts()
+        header = {
+            "format": POLICY_FORMAT,
+            "kind": self.kind,
+            "settings": settings,
+            **self.info.model_dump(mode="json"),
+        }
+        content = BytesIO()
+        np.savez_compressed(content, json=np.array(json.dumps(header)), **arrays)
+        return content.getvalue()
+
+    def save(self, path: PathLike) -> Path:
+        refuse_other_file(path)
+        return write_atomically(path, self.to_bytes())
+
+
+def refuse_other_file(path: PathLike) -> None:
+    """A policy may replace a policy, but never a recording or a task file."""
+    target = Path(path)
+    if target.is_dir() or (
+        target.is_file() and target.stat().st_size and not zipfile.is_zipfile(target)
+    ):
+        raise BagpilotError(f"{path} exists and is not a policy: name another file")
+
+
+def load_policy(path: PathLike, task: Task | None = None) -> Policy:
+    """Read a policy file; given a task, refuse one that does not fit it."""
+    try:
+        with Path(path).open("rb") as file:
+            policy = read_policy(file, str(path))
+    except OSError as error:
+        raise BagpilotError(f"cannot read policy {path}: {error.strerror}") from None
+    if task is not None:
+        policy.check(task)
+    return policy
+
+
+def read_policy(file: IO[bytes], name: str) -> Policy:
+    """Read the content of a policy file, which need not be trusted."""
+    try:
+        arrays = _read_arrays(file)
+        header = json.loads(arrays.pop("json").item())
+        if (version := header.pop("format")) != POLICY_FORMAT:
+            raise ValueError(f"its format is {version!r:.20}; a later bagpilot may read it")
+        for key, array in arrays.items():
+            if array.dtype.kind not in "fiub" or not np.isfinite(array).all():
+                raise ValueError(f"'{key}' holds more than finite numbers")
+        kind, settings = plugins.find("policy", header.pop("kind")), header.pop("settings")
+        info = parse(PolicyInfo, header)
+        if list(info.data_range) != info.contract.observations:
+            raise ValueError("its data range is not that of its observations")
+        policy: Policy = kind.from_parts(info, settings, arrays)
+        return policy
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        ArithmeticError,
+        EOFError,
+        OSError,
+        MemoryError,
+        RuntimeError,
+        SyntaxError,
+        TokenError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        raise BagpilotError(f"{name} is not a usable policy file: {cause:.300}") from None
+
+
+def _read_arrays(file: IO[bytes]) -> dict[str, Any]:
+    with zipfile.ZipFile(file) as archive:
+        members = archive.infolist()
+        if len(members) > MAX_ARRAYS or sum(m.file_size for m in members) > MAX_UNPACKED_BYTES:
+            raise ValueError(
+                f"it unpacks to over {MAX_UNPACKED_BYTES >> 20} MiB or {MAX_ARRAYS} arrays"
+            )
+        # Other methods unpack without regard to the declared size.
+        if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
+            raise ValueError("it is not compressed as NumPy does it")
+        if archive.getinfo("json.npy").file_size > MAX_JSON_BYTES:
+            raise ValueError(f"its description is over {MAX_JSON_BYTES >> 20} MiB")
+        arrays = {}
+        for member in members:
+            with archive.open(member) as stream:
+                array = np.lib.format.read_array(stream, allow_pickle=False)
+            arrays[member.filename.removesuffix(".npy")] = array
+        return arrays

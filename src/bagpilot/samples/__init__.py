@@ -1,0 +1,1 @@
+"""Transitions, and the recordings that they come from."""
