@@ -1,0 +1,53 @@
+"""`bagpilot inspect`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import bagpilot
+from bagpilot.cli import options
+from bagpilot.cli.output import show, working
+
+
+def command(
+    path: Annotated[Path, Argument(help="A recording or a policy file.")],
+    task_name: Annotated[str | None, Option("--task", help="Check it against this task.")] = None,
+    overrides: options.Overrides = None,
+    as_json: options.Json = False,
+) -> None:
+    """Say what a recording or a policy holds."""
+    import zipfile
+
+    with working():
+        task = bagpilot.load_task(task_name, overrides or ()) if task_name else None
+        is_policy = path.suffix == ".npz" or zipfile.is_zipfile(path)
+        summary = _policy(path, task) if is_policy else _recording(path, task)
+    show(summary, as_json)
+
+
+def _policy(path: Path, task: "bagpilot.Task | None") -> dict[str, Any]:
+    info = bagpilot.load_policy(path, task).info.model_dump(mode="json")
+    return {
+        "algorithm": info["algorithm"],
+        **info["contract"],
+        "data_range": info["data_range"],
+        **info["provenance"],
+    }
+
+
+def _recording(path: Path, task: "bagpilot.Task | None") -> dict[str, Any]:
+    from bagpilot.samples.loading import open_bag, read_states
+
+    bag, summary = open_bag(path), {}
+    if task:
+        samples = read_states(task, bag)
+        summary = {
+            "transitions": len(samples),
+            "episodes": samples.episode_count,
+            "action_counts": samples.action_counts(task),
+            "dropped": samples.dropped,
+        }
+    else:
+        list(bag.messages(lambda _: False))
+    return {"messages": dict(bag.counts), **summary, "warnings": bag.notes}

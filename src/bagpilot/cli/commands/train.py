@@ -1,0 +1,36 @@
+"""`bagpilot train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import bagpilot
+from bagpilot.cli import options
+from bagpilot.cli.output import show, working
+
+
+def command(
+    task_name: options.TaskName,
+    recordings: options.Recordings,
+    output: Annotated[Path, Option("-o", "--output", help="The policy file to write.")],
+    algorithm: options.Algorithm = None,
+    seed: options.Seed = 0,
+    pictures: Annotated[Path | None, Option(help="A folder for the task's pictures.")] = None,
+    overrides: options.Overrides = None,
+    as_json: options.Json = False,
+) -> None:
+    """Learn a policy from bags or logs."""
+    from bagpilot.policy.base import refuse_other_file
+
+    with working() as progress:
+        task = bagpilot.load_task(task_name, overrides or ())
+        refuse_other_file(output)
+        samples = bagpilot.load_samples(task, *recordings)
+        result = bagpilot.train(task, samples, algorithm, seed=seed, progress=progress)
+        summary = {"policy": result.policy.save(output), "episodes": samples.episode_count}
+        if pictures:
+            from bagpilot.report.figures import save_figures, task_figures
+
+            summary["pictures"] = save_figures(task_figures(task, result.policy, samples), pictures)
+    show({**summary, "dropped": samples.dropped, **result.summary()}, as_json)

@@ -1,0 +1,1 @@
+"""Simulated plants that give signals and take commands, as hardware does."""
