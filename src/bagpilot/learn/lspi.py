@@ -63,7 +63,8 @@ def lspi(
 def learn(
     task: Task, samples: Samples, settings: LspiSettings, seed: int, progress: Progress
 ) -> Result:
-    """The `lspi` algorithm."""
+    """The `lspi` algorithm, over a given basis."""
+    assert settings.basis is not None
     basis = build_basis(settings.basis, task.observation_names, samples.observations)
     lstdq = Lstdq(samples, basis, len(task.action_names), task.mirror if settings.mirror else None)
     run, system = lspi(

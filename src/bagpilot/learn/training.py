@@ -26,7 +26,8 @@ def train(
     result: Result = learn(task, samples, settings, seed, progress)
     result.details["seconds"] = round(time.perf_counter() - began, 4)
     result.warnings += samples.notes
-    if not samples.rewards.any():
+    # A learner with a model may know better, from the task's own expressions.
+    if not samples.rewards.any() and "verdict" not in result.details:
         result.warnings.append(
             "every reward in the data is zero, so no action is better than another"
         )
@@ -39,7 +40,7 @@ def train(
     return result
 
 
-def check_samples(task: Task, samples: Samples) -> None:
+def check_samples(task: Task, samples: Samples, *, every_action: bool = True) -> None:
     """Refuse samples that cannot teach this task."""
     if not len(samples):
         causes = ", ".join(f"{count} for {cause}" for cause, count in samples.dropped.items())
@@ -56,7 +57,8 @@ def check_samples(task: Task, samples: Samples) -> None:
             f"the samples hold action {highest}, but task {task.name} has only "
             f"0 to {len(task.action_names) - 1}"
         )
-    if untried := [name for name, count in samples.action_counts(task).items() if not count]:
+    untried = [name for name, count in samples.action_counts(task).items() if not count]
+    if untried and every_action:
         raise BagpilotError(
             f"action {', '.join(map(repr, untried))} was never tried in the data, so its value "
             "cannot be learned: record with every action, or remove it from the task"

@@ -20,7 +20,8 @@ def command(
     overrides: options.Overrides = None,
     as_json: options.Json = False,
 ) -> None:
-    """Learn a policy from bags or logs."""
+    """Learn a policy from bags or logs, and say whether it will work."""
+    from bagpilot.learn.verdict import assess
     from bagpilot.policy.base import refuse_other_file
 
     with working() as progress:
@@ -29,8 +30,12 @@ def command(
         samples = bagpilot.load_samples(task, *recordings)
         result = bagpilot.train(task, samples, algorithm, seed=seed, progress=progress)
         summary = {"policy": result.policy.save(output), "episodes": samples.episode_count}
+        verdict = {}
+        if "verdict" not in result.details:
+            progress("judging", 0, 1)
+            verdict = assess(task, result.policy, samples).summary()
         if pictures:
             from bagpilot.report.figures import save_figures, task_figures
 
             summary["pictures"] = save_figures(task_figures(task, result.policy, samples), pictures)
-    show({**summary, "dropped": samples.dropped, **result.summary()}, as_json)
+    show({**summary, "dropped": samples.dropped, **result.summary(), **verdict}, as_json)

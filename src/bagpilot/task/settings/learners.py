@@ -1,6 +1,7 @@
-"""The keys of the learners that fit linear action values."""
+"""The keys of the learners that give a greedy policy."""
 
-from typing import Annotated
+from pkgutil import resolve_name
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
@@ -12,15 +13,50 @@ Discount = Annotated[float, Field(ge=0, le=1)]
 Iterations = Annotated[int, Field(gt=0, le=10_000)]
 
 
-class LspiSettings(LearnerSettings):
+class AutoSettings(LearnerSettings):
+    """Every learner below, and a choice among them by rollouts in a fitted model."""
+
+    implementation = "bagpilot.learn.auto:learn"
+
+
+class SearchSettings(AutoSettings):
+    """Cross-entropy search in a fitted model."""
+
+
+class GradientSettings(AutoSettings):
+    """Policy gradient in a fitted model."""
+
+
+class ValueSettings(LearnerSettings):
+    """What the learners that fit linear action values share."""
+
+    # Without one, several are scaled from the data, and `select` is implied.
+    basis: AnyBasis | None = None
+    # Choose among iterates and ridges by rollouts in a fitted model.
+    select: bool = False
+    # For LSPI, several discounts are stages: each starts from the policy of the one before.
+    gamma: Annotated[list[Discount], BeforeValidator(listed), Field(min_length=1)] = [0.95]
+    ridge: NonNegative = 1e-3
+    tolerance: NonNegative = 1e-6
+
+    def load(self) -> Any:
+        if self.select or self.basis is None:
+            return resolve_name(AutoSettings.implementation)
+        return super().load()
+
+
+class LspiSettings(ValueSettings):
     """Least-squares policy iteration."""
 
     implementation = "bagpilot.learn.lspi:learn"
 
-    basis: AnyBasis
-    # Several discounts are stages: each starts from the policy of the one before.
-    gamma: Annotated[list[Discount], BeforeValidator(listed), Field(min_length=1)] = [0.95]
-    ridge: NonNegative = 1e-3
     iterations: Iterations = 20
-    tolerance: NonNegative = 1e-6
     scale: bool = False
+
+
+class FqiSettings(ValueSettings):
+    """Linear fitted Q iteration, at the last of the discounts."""
+
+    implementation = "bagpilot.learn.fitted_q:learn"
+
+    sweeps: Annotated[int, Field(gt=0, le=2000)] = 100

@@ -1,0 +1,135 @@
+"""Reasons not to believe a fitted model, each with what to record or change."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bagpilot.learn.model.region import SmoothRegion
+from bagpilot.learn.model.rollouts import Rollouts
+from bagpilot.learn.model.twin import Twin
+
+SAMPLES_PER_WEIGHT = 4
+SAMPLES_PER_ACTION = 5
+MAX_EXCESS = 4.0
+MAX_OUTSIDE = 0.3
+GOAL_EXAMPLES = 2
+
+
+class Doubt(NamedTuple):
+    """`voids` is the verdict that cannot stand: good, poor, all, or none for a mere remark."""
+
+    voids: str
+    reason: str
+    advice: str
+
+
+def doubts_about(twin: Twin, rollouts: Rollouts) -> list[Doubt]:
+    """Of the data, of the model, of the rules, and of where the policy goes in `rollouts`."""
+    return [*_of_data(twin), *_of_model(twin), *_of_rules(twin), *_of_rollouts(twin, rollouts)]
+
+
+def _of_data(twin: Twin) -> Iterator[Doubt]:
+    recording = twin.recording
+    needed = SAMPLES_PER_WEIGHT * (len(twin.dynamics.features.factors.linear) + 1) + 8
+    if recording.recorded < needed:
+        yield Doubt(
+            "all",
+            f"{recording.recorded} transitions are too few to check a model on.",
+            f"Record at least {5 * needed} transitions of random actions.",
+        )
+    counts = recording.samples.action_counts(twin.task)
+    if rare := [name for name, count in counts.items() if count < SAMPLES_PER_ACTION]:
+        yield Doubt(
+            "all",
+            f"Action {', '.join(rare)} was taken fewer than {SAMPLES_PER_ACTION} times.",
+            f"Record episodes that take {', '.join(rare)} as often as the other actions.",
+        )
+    if (predictability := twin.dynamics.action_predictability) > 0.8:
+        yield Doubt(
+            "good",
+            f"The state explains {predictability:.0%} of the recorded commands, so the data hardly "
+            "shows what other commands would have done.",
+            "Record with random actions, or with a controller and --epsilon 0.3 or more.",
+        )
+
+
+def _of_model(twin: Twin) -> Iterator[Doubt]:
+    dynamics, names = twin.dynamics, np.array(twin.task.observation_names)
+    if np.isfinite(dynamics.held_out_excess) and dynamics.held_out_excess > MAX_EXCESS:
+        yield Doubt(
+            "good",
+            f"The model errs {dynamics.held_out_excess:.1f} times as much on held-out episodes as "
+            "on those it was fitted to.",
+            "Record twice as many episodes of random actions.",
+        )
+    if hidden := ", ".join(names[(dynamics.persistence > 0.6) & (dynamics.held_out_error > 0.2)]):
+        yield Doubt(
+            "all",
+            f"The model's errors in {hidden} persist from step to step, so something that "
+            "matters is not observed.",
+            f"Observe what drives {hidden} too: a rate (`difference:`), a load or a current.",
+        )
+
+
+def _of_rules(twin: Twin) -> Iterator[Doubt]:
+    rules, aim, recording = twin.rules, twin.aim, twin.recording
+    state_them = "or state `reward` and `terminated` in terms of the observations."
+    if aim.blind:
+        yield Doubt(
+            "all",
+            "No recorded reward or ending tells one state from another."
+            + " Every step costs, so the policy heads away from the recorded states."
+            * aim.goal_unseen,
+            f"Record episodes that reach the goal or fail, {state_them}",
+        )
+    if rules.learned_reward and rules.learned_reward.error > 0.5:
+        yield Doubt(
+            "all",
+            "The reward cannot be told from the observations.",
+            "Observe the signals that the reward depends on.",
+        )
+    if ending := rules.learned_ending:
+        ended = recording.terminated
+        if (ending(recording.reached) != ended).sum() > 0.5 * ended.sum() + 1:
+            yield Doubt(
+                "all",
+                "Where an episode ends cannot be told from the observations.",
+                "Observe the signals that end an episode. Mark a time limit as truncated.",
+            )
+        if aim.goal_ends and isinstance(ending, SmoothRegion) and ended.sum() <= GOAL_EXAMPLES:
+            yield Doubt(
+                "good",
+                f"The goal is known from only {ended.sum()} arrival(s).",
+                f"Record more episodes that reach the goal, {state_them}",
+            )
+    if twin.task.success and not rules.states_success:
+        yield Doubt(
+            "good",
+            "`success` reads signals that are not observed, so a model cannot tell it.",
+            "Observe the signals that `success` reads, or try the policy in a simulator.",
+        )
+    if aim.goal_ends and not twin.task.success:
+        yield Doubt(
+            "none",
+            "An ending that pays was counted as a success.",
+            "Add `success: terminated` to the task, so that `eval` counts the same way.",
+        )
+
+
+def _of_rollouts(twin: Twin, rollouts: Rollouts) -> Iterator[Doubt]:
+    if (outside := rollouts.outside.mean()) > MAX_OUTSIDE:
+        low, high = twin.outside.low, twin.outside.high
+        shares = ((rollouts.visited < low) | (rollouts.visited > high)).mean(axis=1)
+        name = twin.task.observation_names[shares.argmax()]
+        yield Doubt(
+            "good",
+            f"The policy spends {outside:.0%} of its time where nothing was recorded.",
+            f"Record episodes in which {name} goes further: with this policy, and --epsilon 0.3.",
+        )
+    if twin.horizon < twin.task.max_steps:
+        yield Doubt(
+            "poor" if twin.aim.has_goal or twin.rules.states_success else "none",
+            f"Only the first {twin.horizon} steps of each episode were imagined.",
+            "Watch one whole episode before leaving the robot alone.",
+        )

@@ -1,0 +1,175 @@
+"""Policy gradient inside the model, for tasks that no linear controller solves.
+
+This is proximal policy optimisation (Schulman et al., 2017) of a small network. The network's last
+hidden layer becomes the basis, and its output layer the greedy weights.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from bagpilot.learn.contest import Candidate, Contest, Run
+from bagpilot.learn.model.arrays import Array
+from bagpilot.learn.model.fleet import HARSH, Fleet
+from bagpilot.learn.model.network import Network
+from bagpilot.learn.model.twin import Twin
+from bagpilot.policy.network_basis import HiddenLayer
+
+ROBOTS = 1024
+MODELS = 16
+DECISIONS = 24
+"""Of each robot, between updates."""
+BATCH = 512
+STEP_SIZE = 0.006
+TRACE_DECAY = 0.9
+ENTROPY_BONUS = 0.03
+TRUST = 1.25
+"""An update stops pulling on an action whose chance has changed by this factor."""
+UPDATE_COST = 0.018
+"""Seconds, on the scale of `Twin.step_cost`."""
+
+
+def softmax(scores: Array) -> Array:
+    """Down the columns."""
+    powers: Array = np.exp(np.maximum(scores - scores.max(axis=0), -30))
+    powers /= powers.sum(axis=0)
+    return powers
+
+
+def climb(contest: Contest, teacher: Candidate | None, seconds: float) -> None:
+    """Enter the best that about `seconds` of practice give, beginning as `teacher` does."""
+    practice = Practice(contest.twin, contest.visited, contest.rng)
+    if teacher:
+        practice.imitate(teacher)
+    cost = UPDATE_COST + DECISIONS * practice.hold * contest.twin.step_cost(ROBOTS)
+    rounds = 3 * int(np.clip(seconds / cost / 3, 8, 12 * seconds))
+    name = f"policy gradient, from {'the best before it' if teacher else 'scratch'}"
+    runs, changes = [], []
+    for done in range(rounds):
+        contest.progress("policy gradient", done, rounds)
+        before = practice.actor.parameters.copy()
+        # The critic must know something before the actor can learn from it.
+        practice.update(practice.play(), 1 - done / rounds, actor_too=done >= 2)
+        changes.append(
+            float(np.linalg.norm(practice.actor.parameters - before) / np.linalg.norm(before))
+        )
+        if (done + 1) % (rounds // 3) == 0:
+            basis, weights = practice.greedy_form()
+            runs.append(Run(name, basis, [weights], changes=changes.copy()))
+            if contest.twin.aim.only_to_last:
+                contest.enter([runs.pop()])
+                if contest.settled:
+                    return
+    # The last is nearly always the best, and a heat is too short to show a small difference.
+    contest.enter(runs[-1:])
+    contest.enter(runs[:-1])
+
+
+class Practice:
+    """An actor, a critic, and a fleet that they drive."""
+
+    def __init__(self, twin: Twin, visited: Array, rng: np.random.Generator) -> None:
+        self.twin, self.rng = twin, rng
+        self.hold = twin.steps_to_move(0.15)
+        self.gamma = 1 - 1 / float(np.clip(twin.horizon / self.hold / 2, 2, 100))
+        self.starts = twin.practice_states(visited, 6000, rng)
+        self.fleet = Fleet(twin, self._draw_starts(ROBOTS), MODELS, HARSH, rng)
+        self.lifetime = min(twin.horizon // self.hold, 300)
+        self.ages = rng.integers(self.lifetime, size=ROBOTS)
+        inputs = len(twin.space.unrolled(self.starts))
+        self.actor, self.critic = Network(inputs, twin.actions, rng), Network(inputs, 1, rng)
+
+    def _draw_starts(self, count: int) -> Array:
+        return self.starts[:, self.rng.integers(self.starts.shape[1], size=count)]
+
+    def imitate(self, teacher: Candidate) -> None:
+        """Mostly do as `teacher` does."""
+        chosen = (teacher.weights @ teacher.run.basis(self.starts.T.astype(float)).T).argmax(axis=0)
+        chances = 0.7 * np.eye(self.twin.actions)[:, chosen] + 0.3 / self.twin.actions
+        self.actor.fit(self.twin.space.unrolled(self.starts), chances, 300, self.rng, softmax)
+
+    def greedy_form(self) -> tuple[HiddenLayer, Array]:
+        """The basis and weights that take the actor's likeliest action."""
+        space, actor = self.twin.space, self.actor
+        layers = [
+            np.hstack(pair).astype(float) for pair in zip(actor.weights, actor.biases, strict=True)
+        ]
+        return HiddenLayer(
+            space.centre[:, 0], space.scale[:, 0], space.circular, layers[:-1]
+        ), layers[-1]
+
+    def _act(self, actions: Array) -> tuple[Array, Array]:
+        """Hold the actions; give rewards on the scale of `Rollouts.fitness`, and the endings."""
+        twin, aim, fleet = self.twin, self.twin.aim, self.fleet
+        steps = self.hold / (1 - self.gamma)
+        scale = aim.scale(steps)
+        earned, over = np.zeros(ROBOTS), np.zeros(ROBOTS, bool)
+        for _ in range(self.hold):
+            rewards, ended = fleet.step(actions)
+            earned += ~over * rewards / scale
+            if twin.wary:
+                ended = ended | twin.far_outside(fleet.states)
+            if ended.any():
+                ending = np.where(
+                    fleet.succeeded(rewards, ended), 0.5, aim.worst_reward * steps / scale - 0.5
+                )
+                earned += ending * (ended & ~over)
+                over |= ended
+        if aim.sparse:  # Below zero where arriving ends the episode, or it would pay to linger.
+            earned += 0.3 * (1 - self.gamma) * (aim.hint(twin.space, fleet.states) - aim.goal_ends)
+        return earned, over
+
+    def play(self) -> Array:
+        """A column for each decision: inputs, then action, its chance, advantage and value."""
+        fleet, unrolled = self.fleet, self.twin.space.unrolled
+        fleet.draw_models(MODELS)
+        inputs = unrolled(fleet.seen)
+        values, decisions, surprises, cuts = self.critic(inputs)[0], [], [], []
+        for _ in range(DECISIONS):
+            chances = softmax(self.actor(inputs))
+            actions = (chances[:-1].cumsum(axis=0) < self.rng.random(ROBOTS)).sum(axis=0)
+            rewards, ended = self._act(actions)
+            decisions.append(
+                [*inputs, actions, chances[actions, np.arange(ROBOTS)], values, values]
+            )
+            inputs = unrolled(fleet.seen)
+            ahead = self.critic(inputs)[0]
+            surprises.append(rewards + self.gamma * ahead * ~ended - values)
+            values, self.ages = ahead, self.ages + 1
+            cuts.append(cut := ended | (self.ages >= self.lifetime))
+            starts = self._draw_starts(cut.sum())
+            fleet.restart(cut, starts)
+            inputs[:, cut], self.ages[cut] = unrolled(starts), 0
+            values[cut] = self.critic(inputs[:, cut])[0]
+        table, advantage = np.array(decisions, np.float32), 0.0
+        for step in reversed(range(DECISIONS)):
+            advantage = surprises[step] + self.gamma * TRACE_DECAY * advantage * ~cuts[step]
+            table[step, -2] = advantage
+        table[:, -1] += table[:, -2]
+        table[:, -2] = (table[:, -2] - table[:, -2].mean()) / (table[:, -2].std() + 1e-9)
+        return np.hstack(list(table))
+
+    def update(self, decisions: Array, left: float, *, actor_too: bool) -> None:
+        """One pass over the decisions. Step size and exploration fall with the share `left`."""
+        decisions = decisions.take(self.rng.permutation(decisions.shape[1]), axis=1)
+        rate = STEP_SIZE * (0.1 + 0.9 * left)
+        for batch in np.split(decisions, decisions.shape[1] // BATCH, axis=1):
+            inputs = np.ascontiguousarray(batch[:-4])
+            self.critic.descend(inputs, partial(np.add, -batch[-1]), rate)
+            if actor_too:
+                self.actor.descend(
+                    inputs, partial(_slope, batch[-4:-1], ENTROPY_BONUS * left), rate
+                )
+
+
+def _slope(decisions: Array, entropy_bonus: float, scores: Array) -> Array:
+    """The derivative, by the actions' scores, of the clipped loss."""
+    actions, old_chances, advantages = decisions
+    chances, taken = softmax(scores), actions == np.arange(len(scores), dtype=np.float32)[:, None]
+    ratio = (chances * taken).sum(axis=0) / old_chances
+    pull = advantages * ratio * np.where(advantages > 0, ratio < TRUST, ratio > 1 / TRUST)
+    logs = np.log(chances)
+    slope: Array = pull * (chances - taken) + entropy_bonus * chances * (
+        logs - (chances * logs).sum(axis=0)
+    )
+    return slope

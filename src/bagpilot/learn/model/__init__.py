@@ -1,0 +1,1 @@
+"""Models of a robot fitted to its recording, and rollouts in them."""

@@ -1,0 +1,92 @@
+"""Many imagined robots that step together: a grid, each row of which obeys a model of its own."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bagpilot.learn.model.arrays import Array
+from bagpilot.learn.model.twin import Twin
+
+
+@dataclass(frozen=True)
+class Stress:
+    """How much harder than the best estimate the imagined world is."""
+
+    noise: float
+    doubt: float
+    """Multiplies the differences between models."""
+    blur: float
+    """Moves the recorded starts by up to this many standard deviations."""
+
+
+LIKELY = Stress(noise=1.0, doubt=1.0, blur=0.0)
+HARSH = Stress(noise=1.25, doubt=1.75, blur=0.5)
+
+
+class Fleet:
+    """`states` holds the grid row by row. With `same_luck`, a row's robots meet the same noise."""
+
+    def __init__(
+        self,
+        twin: Twin,
+        states: Array,
+        rows: int,
+        stress: Stress,
+        rng: np.random.Generator,
+        *,
+        same_luck: bool = False,
+    ) -> None:
+        self.twin, self.stress, self.rng, self.same_luck = twin, stress, rng, same_luck
+        self.states: Array = states.astype(np.float32)
+        self.seen = self.states
+        self.history = twin.dynamics.controls.at_rest(states.shape[1])
+        self._finite = twin.space.box(100)
+        self._sensor = stress.noise * twin.dynamics.noise.sensor
+        self.draw_models(rows)
+
+    def draw_models(self, rows: int) -> None:
+        """Give each of `rows` rows a model."""
+        dynamics = self.twin.dynamics
+        self.members = np.resize(self.rng.permutation(len(dynamics.deviations)), rows)
+        self._weights = dynamics.weights + self.stress.doubt * dynamics.deviations[self.members]
+
+    def step(self, actions: Array) -> tuple[Array, Array]:
+        """Advance one period; give the rewards, and where episodes ended."""
+        dynamics, space, noise = self.twin.dynamics, self.twin.space, self.twin.dynamics.noise
+        count, rows = len(self.states), len(self._weights)
+        grid = (-1, rows, len(actions) // rows)
+        draws = (rows, 1) if self.same_luck else grid[1:]
+        inputs = dynamics.controls.inputs(self.states, actions, self.history)
+        reached = noise.size(space.remoteness(self.states)).reshape(grid)
+        luck = self.rng.integers(noise.residuals.shape[1], size=draws)
+        reached *= self.stress.noise * noise.residuals.take(luck, axis=1)
+        features = dynamics.features(inputs).reshape(grid)
+        reached += (self._weights @ features.transpose(1, 0, 2)).transpose(1, 0, 2)
+        reached = reached.reshape(count, -1) + self.states
+        np.minimum(np.maximum(reached, self._finite[0], out=reached), self._finite[1], out=reached)
+        self.history = dynamics.controls.next_history(inputs, count)
+        left, self.states, self.seen = self.seen, space.constrain(reached), reached
+        if self._sensor.any():
+            error = self._sensor[:, :, None] * self.rng.standard_normal((count, *draws), np.float32)
+            self.seen = (reached.reshape(grid) + error).reshape(count, -1)
+        self._last = left, actions, self.seen
+        return self.twin.rules.judge(*self._last)
+
+    def succeeded(self, rewards: Array, ended: Array, step: int = 1) -> Array:
+        """Which episodes would count as successes, had that step been their last."""
+        stated, aim = self.twin.rules.succeeded(*self._last, ended, step), self.twin.aim
+        if stated is not None:
+            return stated
+        return ended & (rewards >= aim.goal_reward) if aim.goal_ends else ~ended
+
+    def restart(self, which: Array, states: Array) -> None:
+        """Begin new episodes from `states` in the places that `which` marks."""
+        self.states[:, which] = self.seen[:, which] = states
+        self.history[:, which] = self.twin.dynamics.controls.at_rest(1)
+
+    def keep(self, rows: Array, columns: Array) -> Array:
+        """Shrink the grid to the marked rows and columns; give the places that remain."""
+        kept = np.flatnonzero(np.outer(rows, columns))
+        self.states, self.seen = self.states.take(kept, axis=1), self.seen.take(kept, axis=1)
+        self.history, self._weights = self.history.take(kept, axis=1), self._weights[rows]
+        return kept
