@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +33,8 @@ class TextbookBicycleWorld(World):
     """
 
     start_names = _STATE
+    # With NumPy's functions in their place, the equations move many bicycles at once.
+    maths: Any = math
 
     def __init__(self, task: Task, settings: TextbookBicycleSettings, gui: bool = False) -> None:
         super().__init__(task, settings, gui)
@@ -56,25 +59,26 @@ class TextbookBicycleWorld(World):
     def _step(self, torque: float, shift: float, seconds: float) -> None:
         """Semi-implicit Euler: the angles advance with the new rates."""
         x, y, heading, steer, steer_rate, lean, lean_rate, _ = self._state.values()
-        speed, spin = self._speed, self._speed / WHEEL_RADIUS
+        maths, speed, spin = self.maths, self._speed, self._speed / WHEEL_RADIUS
         # Signed curvatures of the paths of the front tyre, the rear tyre and the centre of mass.
-        front, rear = math.sin(steer) / WHEELBASE, math.tan(steer) / WHEELBASE
-        centre = rear / math.hypot(1, _CENTRE_AHEAD * rear)
+        front, rear = maths.sin(steer) / WHEELBASE, maths.tan(steer) / WHEELBASE
+        centre = rear / maths.hypot(1, _CENTRE_AHEAD * rear)
         turning = speed**2 * (_WHEEL_MASS * WHEEL_RADIUS * (front + rear) + _MOMENT * centre)
-        tilt = lean + math.atan(shift / _HEIGHT)
+        tilt = lean + maths.atan(shift / _HEIGHT)
         lean_acceleration = (
-            _MOMENT * self._gravity * math.sin(tilt)
-            - math.cos(tilt) * (_SPIN_INERTIA * spin * steer_rate + turning)
+            _MOMENT * self._gravity * maths.sin(tilt)
+            - maths.cos(tilt) * (_SPIN_INERTIA * spin * steer_rate + turning)
         ) / _ROLL_INERTIA
         steer_acceleration = (torque - 1.5 * _SPIN_INERTIA * spin * lean_rate) / (_SPIN_INERTIA / 2)
         lean_rate += seconds * lean_acceleration
         steer_rate += seconds * steer_acceleration
-        steer = min(max(steer + seconds * steer_rate, -_STEER_LIMIT), _STEER_LIMIT)
+        steer += seconds * steer_rate
+        steer -= (abs(steer) > _STEER_LIMIT) * (steer - maths.copysign(_STEER_LIMIT, steer))
         travel = speed * seconds
         self._state = {
-            "x": x + travel * math.cos(heading),
-            "y": y + travel * math.sin(heading),
-            "heading": heading + travel * math.tan(steer) / WHEELBASE,
+            "x": x + travel * maths.cos(heading),
+            "y": y + travel * maths.sin(heading),
+            "heading": heading + travel * maths.tan(steer) / WHEELBASE,
             "steer": steer,
             "steer_rate": steer_rate,
             "lean": lean + seconds * lean_rate,
