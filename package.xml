@@ -24,6 +24,7 @@
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
+  <exec_depend>python3-jinja2</exec_depend>
   <!-- The other Python libraries come from pip: see setup.py, and `make setup`. -->
 
   <test_depend>python3-pytest</test_depend>

@@ -51,6 +51,7 @@ setup(
         "pydantic>=2.7",
         "rosbags>=0.11",
         "mcap>=1.6",
+        "jinja2>=3.0",
         "typer>=0.12",
         "rich>=13",
         "joblib>=1.4",
@@ -77,11 +78,11 @@ setup(
     entry_points={
         "console_scripts": [
             "bagpilot = bagpilot.cli.main:main",
-            "simulator = bagpilot.nodes.simulator:main",
-            "learner = bagpilot.nodes.learner:main",
-            "controller = bagpilot.nodes.controller:main",
-            "bridge = bagpilot.nodes.bridge:main",
-            "watchdog = bagpilot.nodes.watchdog:main",
+            "simulator = bagpilot.nodes.main:simulator",
+            "learner = bagpilot.nodes.main:learner",
+            "controller = bagpilot.nodes.main:controller",
+            "bridge = bagpilot.nodes.main:bridge",
+            "watchdog = bagpilot.nodes.main:watchdog",
         ],
         "bagpilot.world": [
             f"pybullet = {SETTINGS}.worlds:ArticulatedSettings",
@@ -97,6 +98,7 @@ setup(
             f"auto = {SETTINGS}.learners:AutoSettings",
             f"fqi = {SETTINGS}.learners:FqiSettings",
             f"search = {SETTINGS}.learners:SearchSettings",
+            f"gradient = {SETTINGS}.learners:GradientSettings",
             f"q-learning = {SETTINGS}.q_learning:QLearningSettings",
             f"dpc-hrl = {SETTINGS}.hierarchy:DpcHrlSettings",
             f"kmeans-hrl = {SETTINGS}.hierarchy:KmeansHrlSettings",
@@ -116,6 +118,7 @@ setup(
             "tabular = bagpilot.policy.bases:Tabular",
             "expressions = bagpilot.policy.bases:Written",
             "sum = bagpilot.policy.bases:Joined",
+            "network = bagpilot.policy.network_basis:HiddenLayer",
         ],
         "bagpilot.explorer": [
             f"random = {SETTINGS}.families:ExplorerSettings",

@@ -1,41 +1,44 @@
-"""Gathers the commands, and turns a user's mistake into a message and exit status 2."""
+"""Runs a command. A user's mistake or Ctrl-C ends it with a message or none, never a traceback."""
 
-import pkgutil
 import signal
 import sys
-from importlib import import_module
+from typing import Any
 
-import typer
-
-from bagpilot import __version__
-from bagpilot.cli import commands
 from bagpilot.errors import BagpilotError
 
-
-def build() -> typer.Typer:
-    """Each module in `commands` gives the function `command`, which takes the module's name."""
-    app = typer.Typer(
-        help=f"bagpilot {__version__}: record a robot, learn a controller offline, run it on the "
-        "same topics. Start with: bagpilot demo",
-        no_args_is_help=True,
-        add_completion=False,
-        rich_markup_mode=None,  # importing Rich would double the time that --help takes
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.command(module.name)(import_module(f"{commands.__name__}.{module.name}").command)
-    return app
+_ENDING = (signal.SIGINT, signal.SIGTERM)
 
 
 def main() -> None:
-    # One handler's worth of clean-up serves both signals.
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
+
+    def unraisable(details: Any) -> None:
+        if isinstance(details.exc_value, KeyboardInterrupt):
+            # It struck a finaliser, which cannot pass it on: strike again in a moment.
+            signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
+            signal.setitimer(signal.ITIMER_REAL, 0.01)
+        else:
+            sys.__unraisablehook__(details)
+
+    signal.signal(signal.SIGINT, interrupt)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    sys.unraisablehook = unraisable
     try:
+        from bagpilot.cli.app import build
+
         build()(prog_name="bagpilot")
-    except KeyboardInterrupt:
-        sys.exit(130)
     except (BagpilotError, OSError) as error:
         print(f"bagpilot: {error}", file=sys.stderr)
         sys.exit(2)
+    except (Exception, KeyboardInterrupt):
+        if interrupted:  # extension modules turn it into errors of their own
+            sys.exit(130)
+        raise
+    finally:
+        for number in _ENDING:
+            signal.signal(number, signal.SIG_IGN)

@@ -40,6 +40,12 @@ class PolicyInfo(Model):
     # Where it came from, and what its learner had to say.
     provenance: dict[str, JsonValue] = {}
 
+    @property
+    def sources(self) -> list[str]:
+        """The recordings that it was learned from."""
+        sources = self.provenance.get("sources")
+        return list(map(str, sources)) if isinstance(sources, list) else []
+
     @classmethod
     def of(
         cls, task: Task, samples: Samples, algorithm: str, mirrored: bool = False

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import Counter
 from pathlib import Path
 
 import yaml
@@ -35,75 +36,91 @@ def refuse_existing(path: PathLike) -> None:
         raise BagpilotError(f"{folder} exists, and a recording is never overwritten: name another")
 
 
+class _Part:
+    """One MCAP file of a bag. Each carries the task, and can be read alone."""
+
+    def __init__(self, path: Path, stored_task: dict[str, str]) -> None:
+        self.path, self._file = path, path.open("xb")
+        self.writer = Writer(self._file, chunk_size=_CHUNK_BYTES)
+        self.writer.start(profile="ros2", library="bagpilot")
+        self.writer.add_metadata(METADATA_NAME, stored_task)
+        self.schema = self.writer.register_schema(MESSAGE_TYPE, "ros2msg", _DEFINITION.encode())
+        self.writer.flush()
+        self.channels: dict[str, int] = {}
+        self.count = self.first_ns = self.last_ns = 0
+
+    def finish(self) -> None:
+        if not self._file.closed:
+            with self._file:
+                self.writer.finish()
+                self._file.flush()
+                os.fsync(self._file.fileno())
+
+
 class BagWriter:
-    """One bag of one task. Call `flush_if_due` now and then while no message comes."""
+    """One bag of one task. Call `flush_if_due` now and then, also while no message comes."""
 
     def __init__(self, path: PathLike, task: Task) -> None:
         self.path = Path(path)
-        self._file_name = f"{self.path.absolute().name}_0.mcap"
+        self._stored_task = {
+            "format": str(BAG_FORMAT),
+            "contract": Contract.of(task).model_dump_json(),
+            "reward": task.reward.canonical if task.reward else "",
+            "terminated": task.terminated.canonical if task.terminated else "",
+            "task": task.spec.model_dump_json(exclude_unset=True),
+        }
+        self._parts: list[_Part] = []
+        self._counts: Counter[str] = Counter()
+        self._last_ns, self._flush_due = 0, 0.0
         try:
             refuse_existing(self.path)
             self.path.mkdir(parents=True, exist_ok=True)
-            self._file = (self.path / self._file_name).open("xb")
+            self._open: _Part | None = self._new_part()
         except OSError as error:
             raise BagpilotError(f"cannot write {self.path}: {error.strerror}") from None
-        self._writer = Writer(self._file, chunk_size=_CHUNK_BYTES)
-        self._writer.start(profile="ros2", library="bagpilot")
-        self._writer.add_metadata(
-            METADATA_NAME,
-            {
-                "format": str(BAG_FORMAT),
-                "contract": Contract.of(task).model_dump_json(),
-                "reward": task.reward.canonical if task.reward else "",
-                "terminated": task.terminated.canonical if task.terminated else "",
-                "task": task.spec.model_dump_json(exclude_unset=True),
-            },
-        )
-        self._schema = self._writer.register_schema(MESSAGE_TYPE, "ros2msg", _DEFINITION.encode())
-        self._channels: dict[str, int] = {}
-        self._counts: dict[str, int] = {}
-        self._first_ns = self._last_ns = 0
-        self._flush_due = 0.0
-
-    def __enter__(self) -> "BagWriter":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def write(self, topic: str, time_ns: int, message: bytes) -> None:
-        if topic not in self._channels:
-            if not self._channels:
-                self._first_ns = time_ns
-            self._channels[topic] = self._writer.register_channel(
-                topic, "cdr", self._schema, {"offered_qos_profiles": ""}
+        part = self._open = self._open or self._new_part()
+        self._last_ns = part.last_ns = time_ns = max(time_ns, self._last_ns)  # players sort by time
+        if topic not in part.channels:
+            part.first_ns = part.first_ns or time_ns
+            part.channels[topic] = part.writer.register_channel(
+                topic, "cdr", part.schema, {"offered_qos_profiles": ""}
             )
-            self._counts[topic] = 0
-        self._last_ns = time_ns = max(time_ns, self._last_ns)  # players sort by time
-        self._writer.add_message(self._channels[topic], time_ns, message, time_ns)
+        part.writer.add_message(part.channels[topic], time_ns, message, time_ns)
+        part.count += 1
         self._counts[topic] += 1
 
     def flush_if_due(self) -> None:
         """Hand what is buffered to the system, where it outlives this process."""
-        if (now := time.monotonic()) >= self._flush_due:
-            self._writer.flush()
+        if self._open and (now := time.monotonic()) >= self._flush_due:
+            self._open.writer.flush()
             self._flush_due = now + _FLUSH_SECONDS
 
+    def split(self) -> list[Path]:
+        """Finish the files so far, and list those with messages. Later messages go to a new one."""
+        if self._open:
+            self._open.finish()
+            self._open = None
+        return [part.path for part in self._parts if part.count]
+
     def close(self) -> None:
-        if self._file.closed:
-            return
-        with uninterrupted(), self._file:
-            self._writer.finish()
-            self._file.flush()
-            os.fsync(self._file.fileno())
+        with uninterrupted():
+            self.split()
             write_atomically(self.path / "metadata.yaml", yaml.safe_dump(self._metadata()).encode())
 
+    def _new_part(self) -> _Part:
+        name = f"{self.path.absolute().name}_{len(self._parts)}.mcap"
+        self._parts.append(_Part(self.path / name, self._stored_task))
+        return self._parts[-1]
+
     def _metadata(self) -> dict[str, object]:
-        def span() -> dict[str, object]:
+        def span(parts: list[_Part]) -> dict[str, object]:
+            first_ns = min((part.first_ns for part in parts if part.count), default=0)
             return {
-                "starting_time": {"nanoseconds_since_epoch": self._first_ns},
-                "duration": {"nanoseconds": self._last_ns - self._first_ns},
-                "message_count": sum(self._counts.values()),
+                "starting_time": {"nanoseconds_since_epoch": first_ns},
+                "duration": {"nanoseconds": parts[-1].last_ns - first_ns},
+                "message_count": sum(part.count for part in parts),
             }
 
         topics = [
@@ -122,11 +139,11 @@ class BagWriter:
             "rosbag2_bagfile_information": {
                 "version": 5,  # Humble's, which later distributions read too
                 "storage_identifier": "mcap",
-                "relative_file_paths": [self._file_name],
-                "files": [{"path": self._file_name, **span()}],
+                "relative_file_paths": [part.path.name for part in self._parts],
+                "files": [{"path": part.path.name, **span([part])} for part in self._parts],
                 "topics_with_message_count": topics,
                 "compression_format": "",
                 "compression_mode": "",
-                **span(),
+                **span(self._parts),
             }
         }

@@ -64,6 +64,12 @@ class VectorReader:
         payload = self.payload(message)
         return self._unpack(payload)
 
+    @staticmethod
+    def stamp(message: bytes) -> int:
+        """The header's stamp, in nanoseconds."""
+        seconds, rest = struct.unpack_from("<iI", message, _HEADER)
+        return int(seconds * 10**9 + rest)
+
     def _read_names(self, message: bytes) -> None:
         position = _STAMP_END
 

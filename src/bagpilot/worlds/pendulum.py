@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,8 @@ class PendulumWorld(World):
     """Signals `angle` and `rate`; the command is the force on the cart, which is not tracked."""
 
     start_names = ("angle", "rate")
+    # With NumPy in its place, the equation moves many pendulums at once.
+    maths: Any = math
 
     def __init__(self, task: Task, settings: PendulumSettings, gui: bool = False) -> None:
         super().__init__(task, settings, gui)
@@ -26,8 +29,8 @@ class PendulumWorld(World):
         self._coupling = self._inverse_mass * settings.pole_mass * settings.half_length
         self._angle = self._rate = 0.0
 
-    def acceleration(self, angle: float, rate: float, force: float) -> float:
-        sin, cos = math.sin(angle), math.cos(angle)
+    def acceleration(self, angle: Any, rate: Any, force: Any) -> Any:
+        sin, cos = self.maths.sin(angle), self.maths.cos(angle)
         torque = self._gravity * sin - cos * (
             self._coupling * rate * rate * sin + self._inverse_mass * force
         )

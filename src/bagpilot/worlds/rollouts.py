@@ -4,7 +4,7 @@ import struct
 import time
 from array import array
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -115,7 +115,8 @@ def collect(
     job = (task, policy, epsilon, seed, new_run())
     with ExitStack() as stack:
         simulation = stack.enter_context(Simulation(task))  # a wrong world must leave no bag
-        recorder = stack.enter_context(_Recorder(bag, task)) if bag is not None else None
+        with uninterrupted():
+            recorder = None if bag is None else stack.enter_context(closing(_Recorder(bag, task)))
         if workers == 1 and scheduler is None:
             size, shares = 1, _record(simulation, *job[1:], range(episodes))
         else:
@@ -170,9 +171,6 @@ class _Recorder(BagWriter):
         names = state_names(task)
         self._pack, self._row = VectorWriter(names).pack, struct.Struct(f"{len(names)}d")
         self._topic, self._period, self._now_ns = f"/{task.name}/state", task.period, time.time_ns()
-
-    def __enter__(self) -> "_Recorder":
-        return self
 
     def add(self, rows: bytes) -> None:
         duration = STEP_FIELDS.index("duration")

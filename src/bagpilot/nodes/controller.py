@@ -1,0 +1,116 @@
+"""The controller node: answers each state with an action."""
+
+import math
+from io import BytesIO
+from typing import Any
+
+from sensor_msgs.msg import JointState
+from std_msgs.msg import UInt8MultiArray
+
+from bagpilot.errors import BagpilotError
+from bagpilot.nodes import topics
+from bagpilot.nodes.events import Reporter
+from bagpilot.nodes.parameters import ControllerParameters
+from bagpilot.nodes.program import ERROR, OK, Program, Status
+from bagpilot.nodes.telemetry import MarkerPublisher
+from bagpilot.policy.agents import Agent, start_agent
+from bagpilot.policy.base import load_policy, read_policy
+from bagpilot.samples.states import missing_fields
+from bagpilot.samples.vectors import ACTION_FIELDS, VectorReader, VectorWriter
+
+
+class Controller(Program[ControllerParameters]):
+    """Explores until it has a policy, and changes policy only between episodes."""
+
+    name = "controller"
+    parameter_model = ControllerParameters
+
+    def __init__(self, node: Any, reporter: Reporter) -> None:
+        super().__init__(node, reporter)
+        given = self.parameters
+        self._policy = load_policy(given.policy, self.task) if given.policy else None
+        self._policies_received = self._answered = 0
+        self._reader, self._writer = VectorReader(), VectorWriter(ACTION_FIELDS)
+        self._names: tuple[str, ...] | None = None
+        self._step_columns: list[int] = []
+        self._observation_columns: list[int] = []
+        self._agent = Agent()
+        self._exploring = self._policy is None
+        self._episode, self._step, self._answer = (-1.0, -1.0), -1.0, b""
+        self._problem = ""
+        self._actions = node.create_publisher(JointState, "action", topics.LATEST)
+        self._markers = MarkerPublisher(node, "subgoal")
+        self.urgent.append(
+            node.create_subscription(JointState, "state", self._take_state, topics.LATEST, raw=True)
+        )
+        if given.follow_learner or not given.policy:
+            node.create_subscription(UInt8MultiArray, "policy", self._take_policy, topics.LATCHED)
+
+    def status(self) -> Status:
+        values = {"answered": self._answered, "policies received": self._policies_received}
+        problem, self._problem = self._problem, ""
+        if problem:
+            return Status(ERROR, problem, values)
+        return Status(OK, "exploring" if self._exploring else "greedy", values)
+
+    def _take_state(self, message: bytes) -> None:
+        try:
+            self._answer_state(message)
+        except BagpilotError as error:
+            self._complain(f"not answering a state: {error}")
+
+    def _answer_state(self, message: bytes) -> None:
+        values = self._reader.values(message)
+        if self._reader.names is not self._names:
+            self._find_columns(self._reader.names)
+        run, episode, step, terminated, truncated = [values[i] for i in self._step_columns]
+        if terminated or truncated:
+            return
+        observation = [values[index] for index in self._observation_columns]
+        if not math.isfinite(sum(observation) + run + step) or not 0 <= episode < 2**53:
+            raise BagpilotError(
+                f"it is not finite: {dict(zip(self._reader.names, values, strict=True))}"
+            )
+        if (run, episode) != self._episode:
+            self._begin_episode(run, episode)
+        if step > self._step:
+            action = self._agent.act(observation)
+            numbers = (run, episode, step, action, self._exploring)
+            # The state's own stamp, so that tools can pair the two.
+            self._answer = self._writer.pack(self._reader.stamp(message), numbers)
+            self._step = step
+            self._answered += 1
+        if step == self._step:  # a repeated step gets the same answer
+            self._actions.publish(self._answer)
+            self._markers.show(self._agent.markers())
+
+    def _find_columns(self, names: tuple[str, ...]) -> None:
+        if missing := missing_fields(self.task, names):
+            raise BagpilotError(f"it lacks {', '.join(missing)}; do all nodes have the same task?")
+        self._names = names
+        self._step_columns = [
+            *map(names.index, ("run", "episode", "step", "terminated", "truncated"))
+        ]
+        self._observation_columns = [*map(names.index, self.task.observation_names)]
+
+    def _begin_episode(self, run: float, episode: float) -> None:
+        given = self.parameters
+        epsilon = 0.0 if 0 < given.rounds <= self._policies_received else given.epsilon
+        self._agent = start_agent(self.task, self._policy, epsilon, given.seed, int(episode))
+        self._exploring = self._policy is None or epsilon > 0
+        self._episode, self._step = (run, episode), -1.0
+
+    def _take_policy(self, message: Any) -> None:
+        try:
+            policy = read_policy(BytesIO(bytes(message.data)), "the message on 'policy'")
+            policy.check(self.task)
+        except BagpilotError as error:
+            self._complain(str(error))
+            return
+        self._policy = policy
+        self._policies_received += 1
+        self.log.info(f"taking the {policy.info.algorithm} policy from the next episode on")
+
+    def _complain(self, problem: str) -> None:
+        self._problem = problem
+        self.log.error(problem, throttle_duration_sec=5)

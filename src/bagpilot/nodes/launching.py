@@ -1,0 +1,48 @@
+"""Turns a graph of nodes into a description for `ros2 launch`."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+
+from bagpilot.nodes.graph import NodeSpec
+from bagpilot.nodes.parameters import TaskParameters
+from bagpilot.task.loading import load_task
+from bagpilot.task.settings.base import parse
+from launch import LaunchDescription
+
+A = TypeVar("A", bound=TaskParameters)
+
+
+def describe(graph: Callable[[A], list[NodeSpec]], model: type[A], **defaults: Any) -> Any:
+    """The model's fields become launch arguments. When one node exits, all do."""
+
+    def nodes(context: Any) -> list[Any]:
+        given = context.launch_configurations
+        arguments = parse(model, {name: given[name] for name in model.model_fields})
+        task = load_task(arguments.task, arguments.set)
+        return [
+            Node(
+                package="bagpilot",
+                executable=spec.executable,
+                namespace=given["namespace"] or task.name,
+                parameters=[dict(spec.parameters)],
+                output="screen",
+                on_exit=Shutdown(),
+            )
+            for spec in graph(arguments)
+        ]
+
+    declared = [
+        DeclareLaunchArgument(
+            name,
+            default_value="" if field.default == [] else str(defaults.get(name, field.default)),
+            description=field.description,
+        )
+        for name, field in model.model_fields.items()
+    ]
+    namespace = DeclareLaunchArgument(
+        "namespace", default_value="", description="By default, the task's name."
+    )
+    return LaunchDescription([*declared, namespace, OpaqueFunction(function=nodes)])

@@ -1,0 +1,178 @@
+"""The learner node: records every state, trains from its bag, and publishes the policy."""
+
+import time
+from array import array
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from sensor_msgs.msg import JointState
+from std_msgs.msg import UInt8MultiArray
+
+from bagpilot.errors import BagpilotError
+from bagpilot.nodes import topics
+from bagpilot.nodes.events import Reporter
+from bagpilot.nodes.parameters import LearnerParameters
+from bagpilot.nodes.program import ERROR, OK, WARN, Program, Status, take_all
+from bagpilot.nodes.training_job import TrainingJob
+from bagpilot.policy.base import refuse_other_file
+from bagpilot.samples.bag_writer import BagWriter
+from bagpilot.samples.states import missing_fields
+from bagpilot.samples.vectors import VectorReader, VectorWriter
+from bagpilot.task.loading import learner_settings
+
+# States are taken in batches: waking for each would take a core from the other two nodes.
+_BATCH_SECONDS = 0.01
+_COUNTED = ("run", "episode", "step", "action", "terminated", "truncated")
+
+
+class _Robot:
+    """The topics of one namespace, and the last state that came from it."""
+
+    def __init__(self, learner: "Learner", namespace: str) -> None:
+        node, prefix = learner.node, f"/{namespace.strip('/')}/" if namespace else ""
+        self.states = node.create_subscription(
+            JointState, f"{prefix}state", partial(learner.record, self), topics.STATES, raw=True
+        )
+        self.recorded = node.create_publisher(JointState, f"{prefix}recorded", topics.LATEST)
+        self.policy = node.create_publisher(UInt8MultiArray, f"{prefix}policy", topics.LATCHED)
+        self.topic = self.states.topic_name
+        self.reader = VectorReader()
+        self.names: tuple[str, ...] | None = None
+        self.columns: list[int] = []
+        self.last = (-1.0, -1.0, -1.0)
+        self.owed_confirmation = False
+
+
+class Learner(Program[LearnerParameters]):
+    """Holds no samples in memory: the bag is the one copy, and training reads that."""
+
+    name = "learner"
+    parameter_model = LearnerParameters
+
+    def __init__(self, node: Any, reporter: Reporter) -> None:
+        super().__init__(node, reporter)
+        given = self.parameters
+        folder = Path(
+            given.bag or f"{self.task.name}_{time.strftime('%Y_%m_%d-%H_%M_%S')}"
+        ).expanduser()
+        self._policy_file = Path(given.policy_out or f"{folder}.npz").expanduser()
+        self._round_length = (
+            self.task.spec.explore.episodes if given.episodes < 0 else given.episodes
+        )
+        # Whatever would fail after the robot has done its work fails now.
+        if self._round_length or given.algorithm:
+            learner_settings(self.task, given.algorithm or None)
+        refuse_other_file(self._policy_file)
+        for recording in given.data:
+            if not Path(recording).exists():
+                raise BagpilotError(f"data: {recording} does not exist")
+        self._robots = [_Robot(self, namespace) for namespace in given.robots or [""]]
+        self._confirmation = VectorWriter(topics.RECORDED_FIELDS)
+        self._job: TrainingJob | None = None
+        self._episodes = self._transitions = self._gaps = self._rounds = self._round_start = 0
+        self._problem = ""
+        self._bag = BagWriter(folder, self.task)
+        self.serve("train", self._train)
+        self.log.info(f"recording in {folder}")
+
+    def record(self, robot: _Robot, message: bytes) -> None:
+        try:
+            values = robot.reader.values(message)
+            if robot.reader.names is not robot.names:
+                if missing := missing_fields(self.task, robot.reader.names):
+                    raise BagpilotError(f"it lacks {', '.join(missing)}")
+                robot.names = robot.reader.names
+                robot.columns = [*map(robot.names.index, _COUNTED)]
+        except BagpilotError as error:
+            self._problem = f"not recording a state on {robot.topic}: {error}"
+            self.log.error(self._problem, throttle_duration_sec=5)
+            return
+        run, episode, step, action, terminated, truncated = [values[i] for i in robot.columns]
+        robot.owed_confirmation = True
+        if (run, episode, step) == robot.last:
+            return  # sent again
+        self._bag.write(robot.topic, time.time_ns(), message)
+        if (run, episode, step - 1) == robot.last:
+            self._transitions += action >= 0
+        elif step:
+            self._gaps += 1
+        robot.last = run, episode, step
+        if terminated or truncated:
+            self._episodes += 1
+            self._train_if_due()
+
+    def poll(self, now: float) -> float:
+        for robot in self._robots:
+            take_all(robot.states)
+            if robot.owed_confirmation:
+                numbers = (*robot.last, self._job is not None)
+                robot.recorded.publish(self._confirmation.pack(time.time_ns(), numbers))
+                robot.owed_confirmation = False
+        self._bag.flush_if_due()
+        if self._job is not None:
+            self._collect_result(self._job)
+        return now + _BATCH_SECONDS
+
+    def status(self) -> Status:
+        values = {**self._counts(), "policies": self._rounds}
+        if self._problem:
+            return Status(ERROR, self._problem, values)
+        if self._gaps:
+            return Status(WARN, f"{self._gaps} gaps in the states", values)
+        return Status(OK, "training" if self._job else "recording", values)
+
+    def close(self) -> None:
+        self._round_length = 0
+        if self._job is not None:
+            self._job.cancel()
+        try:
+            for robot in self._robots:
+                take_all(robot.states)
+        finally:
+            self._bag.close()
+        self.reporter.send("recorded", **self._counts())
+
+    def _counts(self) -> dict[str, int]:
+        return {"episodes": self._episodes, "transitions": self._transitions, "gaps": self._gaps}
+
+    def _train_if_due(self) -> None:
+        due = 0 < self._round_length <= self._episodes - self._round_start
+        if due and self._job is None and self._rounds < self.parameters.rounds:
+            self._train()
+
+    def _train(self) -> str:
+        if self._job is not None:
+            raise BagpilotError("training is already under way")
+        if not self._transitions and not self.parameters.data:
+            raise BagpilotError("nothing is recorded yet")
+        recordings = [*self.parameters.data, *self._bag.split()]
+        self._job = TrainingJob(self.parameters, recordings, self._policy_file)
+        self._round_start = self._episodes
+        self.reporter.send("training", **self._counts())
+        message = f"training on {self._transitions} transitions; the policy will come on 'policy'"
+        self.log.info(message)
+        return message
+
+    def _collect_result(self, job: TrainingJob) -> None:
+        try:
+            if (result := job.result()) is None:
+                return
+        except BagpilotError as error:
+            # The recording goes on, and the next round tries again with more.
+            self._problem = str(error)
+            self.reporter.send("error", message=self._problem)
+            if not self.reporter.supervised:
+                self.log.error(self._problem)
+        else:
+            message = UInt8MultiArray(data=array("B", self._policy_file.read_bytes()))
+            for robot in self._robots:
+                robot.policy.publish(message)
+            self._rounds += 1
+            self._problem = ""
+            self.reporter.send("trained", result=result)
+            verdict = f", verdict {result['verdict']}" if "verdict" in result else ""
+            self.log.info(f"wrote {self._policy_file}: {result['stopped']}{verdict}")
+        self._job = None
+        for robot in self._robots:
+            robot.owed_confirmation = True

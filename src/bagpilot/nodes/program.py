@@ -1,0 +1,180 @@
+"""What every node shares: parameters, its task, diagnostics, and a quick loop."""
+
+import math
+import sys
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.executors import SingleThreadedExecutor, TimeoutException
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from std_srvs.srv import Trigger
+
+from bagpilot.errors import BagpilotError, unknown
+from bagpilot.nodes.events import Reporter
+from bagpilot.nodes.parameters import TaskParameters
+from bagpilot.task.loading import load_task
+from bagpilot.task.settings.base import parse
+
+OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+_CHORE_SECONDS = 0.02  # between looks at services, ordinary subscriptions and signals
+_DIAGNOSTIC_SECONDS = 1.0
+
+P = TypeVar("P", bound=TaskParameters)
+
+
+class Status(NamedTuple):
+    """A node's line on /diagnostics."""
+
+    level: bytes
+    message: str
+    values: Mapping[str, object]
+
+
+def take_all(subscription: Any) -> None:
+    """Give each waiting message, up to a queue's length, to the subscription's callback."""
+    take, kind, raw = subscription.handle.take_message, subscription.msg_type, subscription.raw
+    for _ in range(max(subscription.qos_profile.depth, 1)):
+        if (taken := take(kind, raw)) is None:
+            return
+        subscription.callback(taken[0])
+
+
+class Program(Generic[P]):
+    """One process, one node, one thread. All times are on the steady clock.
+
+    rclpy's executor rebuilds its wait set, of every entity of the node, for each message. So the
+    loop waits on the subscriptions in `urgent` alone, and gives the executor a turn in between.
+    """
+
+    name: ClassVar[str]
+    parameter_model: type[P]
+    node_class: ClassVar[Any] = Node
+
+    def __init__(self, node: Any, reporter: Reporter) -> None:
+        self.node, self.reporter, self.log = node, reporter, node.get_logger()
+        self.parameters = self._declare()
+        self.task = load_task(self.parameters.task, self.parameters.set)
+        self.urgent: list[Any] = []
+        self.finished = False
+        self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+
+    def poll(self, now: float) -> float:
+        """Do what is due, and say when next to be called; it is called after messages too."""
+        return math.inf
+
+    def status(self) -> Status:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """The last words and writes, while messages can still leave."""
+
+    def serve(self, name: str, action: Callable[[], str]) -> None:
+        """Offer a Trigger service. `action` gives the answer, or raises BagpilotError to refuse."""
+
+        def respond(_: Any, response: Any) -> Any:
+            try:
+                response.success, response.message = True, action()
+            except BagpilotError as error:
+                response.success, response.message = False, str(error)
+            return response
+
+        self.node.create_service(Trigger, name, respond)
+
+    def publish_status(self) -> None:
+        level, message, values = self.status()
+        status = DiagnosticStatus(
+            level=level,
+            name=self.node.get_fully_qualified_name(),
+            message=message,
+            hardware_id=self.task.name,
+            values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
+        )
+        array = DiagnosticArray(status=[status])
+        array.header.stamp = self.node.get_clock().now().to_msg()
+        self._diagnostics.publish(array)
+
+    @classmethod
+    def run(cls, signalled: Callable[[], bool]) -> int:
+        """The node's whole life; gives the exit status."""
+        reporter = Reporter(cls.name)
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        node = cls.node_class(cls.name)
+        try:
+            program = cls(node, reporter)
+            try:
+                program.spin(lambda: signalled() or reporter.orphaned())
+            finally:
+                program.close()
+        except (BagpilotError, OSError) as error:
+            reporter.send("error", message=str(error))
+            if not reporter.supervised:
+                print(f"{cls.name}: {error}", file=sys.stderr)
+            return 2
+        finally:
+            node.destroy_node()
+            rclpy.try_shutdown()
+        return 0
+
+    def spin(self, stopping: Callable[[], bool]) -> None:
+        executor = SingleThreadedExecutor()
+        executor.add_node(self.node)
+        capacity, waiting = -1, None
+        chores_due = diagnostics_due = 0.0
+        while not self.finished:
+            now = time.monotonic()
+            if now >= chores_due:
+                if stopping():
+                    return
+                _run_ready(executor)
+                if now >= diagnostics_due:
+                    self.publish_status()
+                    diagnostics_due = now + _DIAGNOSTIC_SECONDS
+                now = time.monotonic()
+                chores_due = now + _CHORE_SECONDS
+            pause = max(0.0, min(self.poll(now), chores_due) - time.monotonic())
+            if not self.urgent:
+                time.sleep(pause)
+                continue
+            if waiting is None or capacity != len(self.urgent):
+                capacity = len(self.urgent)
+                context = self.node.context.handle
+                waiting = rclpy_implementation.WaitSet(capacity, 0, 0, 0, 0, 0, context)
+            waiting.clear_entities()
+            for subscription in self.urgent:
+                waiting.add_subscription(subscription.handle)
+            waiting.wait(int(pause * 1e9))
+            for subscription in self.urgent:
+                take_all(subscription)
+
+    def _declare(self) -> P:
+        fields, given = self.parameter_model.model_fields, {}
+        for name, field in fields.items():
+            # Dynamic typing lets 1 stand for 1.0; the model checks the types.
+            descriptor = ParameterDescriptor(
+                description=field.description or "", dynamic_typing=True, read_only=True
+            )
+            default = "" if field.default == [] else field.default
+            value = self.node.declare_parameter(name, default, descriptor).value
+            given[name] = default if value is None else value
+        for name in self.node._parameter_overrides:
+            if not self.node.has_parameter(name) and "." not in name:
+                self.log.warning(f"ignoring {unknown('parameter', name, fields)}")
+        return parse(self.parameter_model, given)
+
+
+def _run_ready(executor: Any) -> None:
+    """Run the callbacks that are ready, without waiting, and not for ever if more keep coming."""
+    for _ in range(32):
+        try:
+            handler, _entity, _node = executor.wait_for_ready_callbacks(timeout_sec=0)
+        except TimeoutException:
+            return
+        handler()
+        if (error := handler.exception()) is not None:
+            raise error
