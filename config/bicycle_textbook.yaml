@@ -9,6 +9,7 @@ signals:
   heading:
   goal_x: 1000
   goal_y: 0
+  goal_radius: 10
   # From the front tyre, which answers to the handlebar sooner than the rear one.
   distance: hypot(goal_x - x - 1.11 * cos(heading), goal_y - y - 1.11 * sin(heading))
 
@@ -27,8 +28,8 @@ actions:   # N m on the handlebar, and metres that the rider moves sideways
   shift_left: [0, 0.02]
   shift_right: [0, -0.02]
 
-terminated: abs(lean) > pi / 15 or distance < 10
-success: distance < 10
+terminated: abs(lean) > pi / 15 or distance < goal_radius
+success: distance < goal_radius
 reward: (15 / pi) ** 2 * (prev.lean ** 2 - lean ** 2) + 0.01 * (prev.distance - distance)
 max_steps: 72000   # 2 km
 mirror:

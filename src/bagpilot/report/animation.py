@@ -1,5 +1,6 @@
 """An episode as an animated GIF."""
 
+from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
 
@@ -13,38 +14,60 @@ from bagpilot.task.task import Task
 from bagpilot.worlds.simulation import Simulation
 
 _SIZE = (400, 260)
-_FRAMES = 100
+_FIRST_FRAMES, _LAST_FRAMES = 65, 35
 _FRAME_SECONDS = 0.1
+_COLOURS = 64
 
 
 def animate(
     task: Task, policy: Policy, path: PathLike, seed: int = 0, progress: Progress = silent
 ) -> Path:
-    """Film the start of the seed's first episode, sped up by the task's `animation_speed`."""
+    """Film the seed's first episode, sped up by the task's `animation_speed`.
+
+    Of a long episode, the middle is left out.
+    """
     ticks_a_frame = max(1, round(task.spec.animation_speed * _FRAME_SECONDS / task.period))
     frames: list[Image.Image] = []
     with Simulation(task) as simulation:
-        agent, ticks = policy.start(), 0
-        latest = simulation.reset(seed)
-        step: Step | None = latest
-        while len(frames) < _FRAMES:
-            if ticks % ticks_a_frame == 0 or latest.last:
-                progress("filming", len(frames), _FRAMES)
+        # A rehearsal finds the end. Drawing is far slower than simulating, and replays are exact.
+        progress("filming", 0, 1)
+        length = sum(1 for _ in _ticks(simulation, policy, seed))
+        moments = [*range(0, length - 1, ticks_a_frame), length - 1]
+        chosen = {*moments[:_FIRST_FRAMES], *moments[-_LAST_FRAMES:]}
+        for tick, latest in enumerate(_ticks(simulation, policy, seed)):
+            if tick in chosen:
+                progress("filming", len(frames), len(chosen))
                 frame = Image.fromarray(simulation.world.render(*_SIZE))
-                caption = f"{ticks * task.period:.1f} s   step {latest.number}"
+                caption = f"{tick * task.period:.1f} s   step {latest.number}"
                 ImageDraw.Draw(frame).text(
                     (8, 6), caption, fill="black", stroke_width=2, stroke_fill="white"
                 )
                 frames.append(frame)
-            if latest.last:
-                break
-            if step is not None:
-                simulation.episode.begin(agent.act(step.observation))
-            step, ticks = simulation.tick(), ticks + 1
-            latest = step or latest
     milliseconds = max(20, round(1000 * ticks_a_frame * task.period / task.spec.animation_speed))
-    content = BytesIO()
-    frames[0].save(
-        content, "GIF", save_all=True, append_images=frames[1:], duration=milliseconds, loop=0
+    return write_atomically(path, _gif(frames, milliseconds))
+
+
+def _ticks(simulation: Simulation, policy: Policy, seed: int) -> Iterator[Step]:
+    """The latest step, at the start and after each period: an action may take many."""
+    agent, latest = policy.start(), simulation.reset(seed)
+    yield latest
+    while not latest.last:
+        simulation.episode.begin(agent.act(latest.observation))
+        while (step := simulation.tick()) is None:
+            yield latest
+        yield (latest := step)
+
+
+def _gif(frames: list[Image.Image], milliseconds: int) -> bytes:
+    """One small palette, undithered, keeps the file small and the colours from flickering."""
+    width, height = frames[0].size
+    strip = Image.new("RGB", (width, height * len(frames)))
+    for index, frame in enumerate(frames):
+        strip.paste(frame, (0, height * index))
+    strip = strip.quantize(_COLOURS, method=2)  # the fast octree, which keeps rare colours
+    first, *rest = (
+        strip.crop((0, top, width, top + height)) for top in range(0, strip.height, height)
     )
-    return write_atomically(path, content.getvalue())
+    content = BytesIO()
+    first.save(content, "GIF", save_all=True, append_images=rest, duration=milliseconds, loop=0)
+    return content.getvalue()

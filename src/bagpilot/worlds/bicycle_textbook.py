@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 
 from bagpilot.errors import BagpilotError, unknown
+from bagpilot.markers import Marker
+from bagpilot.task.loading import load_task
 from bagpilot.task.settings.bicycle import TextbookBicycleSettings
 from bagpilot.task.task import Task
-from bagpilot.worlds.base import Joints, Odometry, World
+from bagpilot.worlds.base import Joints, Odometry, Picture, World
+from bagpilot.worlds.goal import goals_of
 
-TIME_STEP = 0.01  # seconds; the model is defined by its steps
+_TIME_STEP = 0.01  # seconds; the model is defined by its steps
 WHEELBASE = 1.11
 WHEEL_RADIUS = 0.34
 _HEIGHT = 0.94  # of the centre of mass
@@ -23,7 +26,14 @@ _ROLL_INERTIA = 13 / 3 * _FRAME_MASS * _HEIGHT**2 + _RIDER_MASS * (_HEIGHT + _RI
 _SPIN_INERTIA = _WHEEL_MASS * WHEEL_RADIUS**2
 _STEER_LIMIT = 1.3963
 
-_STATE = ("x", "y", "heading", "steer", "steer_rate", "lean", "lean_rate")
+STATE_NAMES = ("x", "y", "heading", "steer", "steer_rate", "lean", "lean_rate")
+
+
+def check_command(task: Task) -> None:
+    if len(task.stop) != 2:
+        raise BagpilotError(
+            "actions: a bicycle takes two values, the handlebar's torque and the rider's shift"
+        )
 
 
 class TextbookBicycleWorld(World):
@@ -32,27 +42,25 @@ class TextbookBicycleWorld(World):
     `x` and `y` are where the rear tyre touches the ground.
     """
 
-    start_names = _STATE
+    start_names = STATE_NAMES
     # With NumPy's functions in their place, the equations move many bicycles at once.
     maths: Any = math
 
     def __init__(self, task: Task, settings: TextbookBicycleSettings, gui: bool = False) -> None:
         super().__init__(task, settings, gui)
-        self._state = dict.fromkeys((*_STATE, "lean_acceleration"), 0.0)
+        self._state = dict.fromkeys((*STATE_NAMES, "lean_acceleration"), 0.0)
         for name in task.sensed:
             if name not in self._state:
                 raise BagpilotError(f"the bicycle: {unknown('signal', name, self._state)}")
-        if len(task.stop) != 2:
-            raise BagpilotError(
-                "the bicycle's command has two values: torque and the rider's shift"
-            )
+        check_command(task)
         self._gravity, self._speed = settings.gravity, settings.speed
+        self._model: Any = None
 
     def reset(self, start: Mapping[str, float], rng: np.random.Generator) -> None:
         self._state = {name: start.get(name, 0.0) for name in self._state}
 
     def advance(self, command: Sequence[float], seconds: float) -> None:
-        steps = max(1, math.ceil(seconds / TIME_STEP - 1e-6))
+        steps = max(1, math.ceil(seconds / _TIME_STEP - 1e-6))
         for _ in range(steps):
             self._step(command[0], command[1], seconds / steps)
 
@@ -103,3 +111,21 @@ class TextbookBicycleWorld(World):
             (self._speed, 0.0, 0.0),
             (-lean_rate, -yaw_rate * math.sin(lean), yaw_rate * math.cos(lean)),
         )
+
+    def markers(self) -> list[Marker]:
+        return [goal.marker() for goal in goals_of(self.task)]
+
+    def render(self, width: int, height: int) -> Picture:
+        """The rigid bicycle stands as the equations say, for the picture alone."""
+        if self._model is None:
+            rigid = load_task("bicycle")
+            assert rigid.spec.world is not None
+            self._model = rigid.spec.world.load()(rigid, rigid.spec.world)
+            self._model.goals = goals_of(self.task)
+        self._model.reset(self._state, np.random.default_rng(0))
+        picture: Picture = self._model.render(width, height)
+        return picture
+
+    def close(self) -> None:
+        if self._model is not None:
+            self._model.close()

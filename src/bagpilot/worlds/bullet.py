@@ -113,10 +113,9 @@ class BulletWorld(World):
             self._span = seconds
         bullet.stepSimulation(self.client)
         if self.gui:
+            self.prepare_view(target := self.camera_target())
             view = self.call("getDebugVisualizerCamera")  # the user may have turned or zoomed it
-            self.call(
-                "resetDebugVisualizerCamera", view[10], view[8], view[9], self.camera_target()
-            )
+            self.call("resetDebugVisualizerCamera", view[10], view[8], view[9], target)
 
     def signals(self) -> dict[str, float]:
         found = {}
@@ -157,10 +156,14 @@ class BulletWorld(World):
             x, y, z = self.call("getLinkState", self.body, link, computeForwardKinematics=True)[4]
         return x, y, z + camera.height
 
+    def prepare_view(self, target: Sequence[float]) -> None:
+        """Bring what is only there to be seen up to date, before a camera looks at `target`."""
+
     def render(self, width: int, height: int) -> Picture:
         camera = self.settings.camera
+        self.prepare_view(target := self.camera_target())
         view = bullet.computeViewMatrixFromYawPitchRoll(
-            self.camera_target(), camera.distance, camera.yaw, camera.pitch, 0, 2
+            target, camera.distance, camera.yaw, camera.pitch, 0, 2
         )
         projection = bullet.computeProjectionMatrixFOV(45, width / height, 0.05, 500)
         image = self.call(
