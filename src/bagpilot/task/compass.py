@@ -94,6 +94,8 @@ class Compass(Behaviour):
         x, y = signals["x"] - self._home[0], signals["y"] - self._home[1]
         ahead, aside = x * east + y * north, y * east - x * north
         error = math.remainder(self._heading - signals["yaw"], math.tau)
+        if self._phase != "retreat":  # steering in reverse would, with latency, drift along a wall
+            error -= math.atan(aside / (_LOOK_AHEAD * settings.cell))
         if self._phase == "turn" and abs(error) < _AIMED:
             self._phase = "drive"
         if self._phase == "drive":
@@ -108,7 +110,6 @@ class Compass(Behaviour):
             if abs(remaining) < _ARRIVED * settings.cell:
                 return True
             speed = max(-settings.speed, min(settings.speed, self._gain * remaining))
-            error -= math.atan(aside / math.copysign(_LOOK_AHEAD * settings.cell, remaining))
         self.command = (
             speed,
             max(-settings.turn_rate, min(settings.turn_rate, self._gain * error)),

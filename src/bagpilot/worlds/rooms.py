@@ -46,14 +46,17 @@ class RoomsWorld(BulletWorld):
             self.call("createMultiBody", 0, box, look, point, useMaximalCoordinates=True)
         self._middle = (np.min(walls.points, axis=0) + np.max(walls.points, axis=0)) / 2
         self._shown: dict[str, int] = {}
+        # A client's very first step differs from later ones, and no episode may depend on that.
+        self.reset({}, np.random.default_rng(0))
+        self.advance(task.stop, task.period)
 
     def reset(self, start: Mapping[str, float], rng: np.random.Generator) -> None:
         self.floor.place(rng)
         yaw = 0.0 if "start" in self.floor.fixed else rng.uniform(-math.pi, math.pi)
         position = (*self.floor.centre(self.floor.placed["start"]), self._height)
-        self.place(position, bullet.getQuaternionFromEuler((0, 0, yaw)))
         for wheel in self._wheels:
             bullet.resetJointState(self.body, wheel, 0, 0, self.client)
+        self.place(position, bullet.getQuaternionFromEuler((0, 0, yaw)))
 
     def advance(self, command: Sequence[float], seconds: float) -> None:
         speed, swerve = command[0], command[1] * self._half_track
