@@ -14,16 +14,17 @@ _MAX_EVENTS = 16
 def anomaly_threshold(rewards: Floats) -> float:
     """The reward above which one is too good for a Gaussian fitted to the ordinary ones.
 
-    The fit starts from the lower half and takes in whatever it explains, so that frequent prizes
-    cannot widen it enough to hide themselves. Only a positive reward can be an anomaly.
+    The fit starts from the half nearest the median and takes in whatever it explains, so that
+    neither frequent prizes nor heavy penalties widen it. Only a positive reward can be an anomaly.
     """
-    threshold = max(float(np.median(rewards)), 0.0)
+    gaps = np.abs(rewards - np.sort(rewards)[len(rewards) // 2])
+    ordinary = gaps <= np.median(gaps)
     while True:
-        ordinary = rewards[rewards <= threshold]
-        wider = float(ordinary.mean() + ANOMALY_SCORE * ordinary.std())
-        if wider <= threshold:
-            return threshold
-        threshold = wider
+        mean, reach = rewards[ordinary].mean(), ANOMALY_SCORE * rewards[ordinary].std()
+        explained = ordinary | (np.abs(rewards - mean) <= reach)
+        if explained.sum() == ordinary.sum():
+            return float(max(mean + reach, rewards[ordinary].max(), 0))
+        ordinary = explained
 
 
 def find_events(
