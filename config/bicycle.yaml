@@ -60,7 +60,7 @@ world:
   solver_iterations: 20
   start: {heading: 1.5707963267948966}
   noise: {command: [0, 0.02]}
-  camera: {distance: 3.3, yaw: -60, pitch: -9, height: 0.05}
+  camera: {distance: 3.3, yaw: -50, pitch: -9, height: 0.05}
 
 explore:
   episodes: 1000

@@ -3,7 +3,7 @@
 import math
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
@@ -13,27 +13,28 @@ from bagpilot.errors import BagpilotError, unknown
 from bagpilot.streams import diverted
 from bagpilot.task.settings.worlds import BulletSettings
 from bagpilot.task.task import Task
-from bagpilot.worlds.base import Joints, Odometry, Picture, World, world_file
+from bagpilot.worlds.base import Joints, Odometry, Picture, Vector, World, world_file
 
 with open(os.devnull, "wb") as _nowhere, diverted(2, _nowhere.fileno()):  # it prints its build date
     bullet: Any = import_module("pybullet")
 
 
-def _yaw(odometry: Odometry) -> float:
-    return float(bullet.getEulerFromQuaternion(odometry.orientation)[2])
+# The fields of nav_msgs/Odometry, in the order of `Odometry`'s numbers.
+_ODOMETRY_FIELDS = [
+    *(f"pose.pose.position.{axis}" for axis in "xyz"),
+    *(f"pose.pose.orientation.{axis}" for axis in "xyzw"),
+    *(f"twist.twist.{part}.{axis}" for part in ("linear", "angular") for axis in "xyz"),
+]
+_YAW = len(_ODOMETRY_FIELDS)  # follows them
 
 
-def _component(part: int, axis: int) -> Callable[[Odometry], float]:
-    return lambda odometry: odometry[part][axis]
-
-
-_ODOMETRY_FIELDS = {
-    f"{path}.{axis}": _component(part, index)
-    for part, path in enumerate(
-        ["pose.pose.position", "pose.pose.orientation", "twist.twist.linear", "twist.twist.angular"]
+def _unrotated(m: Sequence[float], x: float, y: float, z: float) -> Vector:
+    """A vector of the world, in the frame that has the rotation matrix `m`."""
+    return (
+        m[0] * x + m[3] * y + m[6] * z,
+        m[1] * x + m[4] * y + m[7] * z,
+        m[2] * x + m[5] * y + m[8] * z,
     )
-    for index, axis in enumerate("xyzw" if part == 1 else "xyz")
-}
 
 
 class BulletWorld(World):
@@ -124,8 +125,11 @@ class BulletWorld(World):
             for name, joint, field in self._joint_signals:
                 found[name] = states[joint][field]
         if self._odometry_signals and (odometry := self.odometry()):
-            for name, read in self._odometry_signals:
-                found[name] = read(odometry)
+            position, orientation, linear, angular = odometry
+            yaw = bullet.getEulerFromQuaternion(orientation)[2]
+            numbers = (*position, *orientation, *linear, *angular, yaw)
+            for name, index in self._odometry_signals:
+                found[name] = numbers[index]
         return found
 
     def joints(self) -> Joints | None:
@@ -137,15 +141,8 @@ class BulletWorld(World):
             return None
         position, orientation = bullet.getBasePositionAndOrientation(self.body, self.client)
         m = bullet.getMatrixFromQuaternion(orientation)
-        linear, angular = (
-            (
-                m[0] * x + m[3] * y + m[6] * z,
-                m[1] * x + m[4] * y + m[7] * z,
-                m[2] * x + m[5] * y + m[8] * z,
-            )
-            for x, y, z in bullet.getBaseVelocity(self.body, self.client)
-        )
-        return Odometry(position, orientation, linear, angular)
+        linear, angular = bullet.getBaseVelocity(self.body, self.client)
+        return Odometry(position, orientation, _unrotated(m, *linear), _unrotated(m, *angular))
 
     def camera_target(self) -> Sequence[float]:
         camera = self.settings.camera
@@ -211,7 +208,7 @@ class BulletWorld(World):
     def _bind_signals(self) -> None:
         self._sensed_joints: list[int] = []
         self._joint_signals: list[tuple[str, int, int]] = []
-        self._odometry_signals: list[tuple[str, Callable[[Odometry], float]]] = []
+        self._odometry_signals: list[tuple[str, int]] = []
         for name, signal in self.task.sensed.items():
             if name in self.own_signals:
                 continue
@@ -221,8 +218,8 @@ class BulletWorld(World):
                 field = {"position": 0, "velocity": 1, "effort": 3}[str(signal.field)]
                 self._joint_signals.append((name, self._sensed_joints.index(index), field))
             elif not self.fixed_base and (signal.yaw or signal.field in _ODOMETRY_FIELDS):
-                read = _yaw if signal.yaw else _ODOMETRY_FIELDS[str(signal.field)]
-                self._odometry_signals.append((name, read))
+                index = _YAW if signal.yaw else _ODOMETRY_FIELDS.index(str(signal.field))
+                self._odometry_signals.append((name, index))
             else:
                 raise BagpilotError(
                     f"the world cannot sense '{name}': give it a 'joint' and a 'field' or, where "
