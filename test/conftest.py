@@ -1,4 +1,6 @@
+import itertools
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 import bagpilot
+from bagpilot.nodes.supervisor import local_environment
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -51,3 +54,24 @@ class Cli:
 @pytest.fixture
 def cli(tmp_path):
     return Cli(tmp_path)
+
+
+_domains = itertools.count(os.getpid() * 7)
+
+
+@pytest.fixture
+def ros_domain(monkeypatch):
+    """A ROS domain of the test's own, on this machine alone, for every process that it starts."""
+    domain = 50 + next(_domains) % 50
+    for name, value in {**local_environment(), "ROS_DOMAIN_ID": str(domain)}.items():
+        monkeypatch.setenv(name, value)
+    return domain
+
+
+@pytest.fixture
+def ros(ros_domain, tmp_path):
+    """Starts nodes as processes, and talks to them over DDS."""
+    from ros_probe import Probe
+
+    with Probe(ros_domain, tmp_path) as probe:
+        yield probe

@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+# Over a sourced ROS distribution, use its rclpy and its NumPy. The wheels must never stand beside it.
+ifdef ROS_DISTRO
+VENV_OPTIONS := --system-site-packages
+EXTRAS := dev,gym,cluster,textbook
+else
+EXTRAS := dev,gym,cluster,textbook,ros
+endif
+READY := $(VENV)/ready-$(or $(ROS_DISTRO),wheels)
+
+.PHONY: setup demo test lint bench clean
+
+setup: $(READY)
+
+$(READY): setup.py
+	$(PYTHON) -m venv $(VENV_OPTIONS) $(if $(filter-out $@,$(wildcard $(VENV)/ready-*)),--clear) $(VENV)
+	touch $(VENV)/COLCON_IGNORE
+	$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS)]"
+	touch $@
+
+demo: setup
+	$(BIN)/bagpilot demo $(TASK)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# A ROS distribution brings pytest plug-ins of its own, built for its own pytest.
+test: lint
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest -p pytest_timeout -q
+
+bench: setup
+	$(BIN)/python benchmarks/speed.py
+
+clean:
+	rm -rf $(VENV) build src/*.egg-info
