@@ -97,6 +97,9 @@ class CommandSpec(Model):
     columns: Names = []
     stop: Numbers | None = None
     tolerance: NonNegative | None = None
+    hold: NonNegative = 0.0  # seconds for which a recorded command stays in force unrepeated
+    # Seconds of silence from controller or bridge that stop a robot; by default two periods.
+    timeout: Positive | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -106,6 +109,14 @@ class CommandSpec(Model):
             package = "geometry_msgs" if short.startswith("Twist") else "std_msgs"
             return {**given, "type": f"{package}/msg/{short}"}
         return given
+
+
+class LogSpec(Model):
+    """Where a CSV log keeps time and episodes."""
+
+    time: str | None = None  # the column; by default `time`
+    time_unit: Literal["s", "ms", "us", "ns"] = "s"
+    episode: str | None = None  # by default `episode`, if there is one
 
 
 class MirrorSpec(Model):
@@ -133,8 +144,10 @@ class TaskSpec(Model):
     mirror: MirrorSpec | None = None
     limits: dict[str, Range] = {}
     ready: Formula | None = None
+    ready_for: NonNegative = 0.5  # seconds, so that a pole swinging through upright is not ready
     max_age: Positive | None = None
     drop_non_finite: bool = False
+    log: LogSpec = LogSpec()
     behaviour: Annotated[
         SerializeAsAny[BehaviourSettings] | None, BeforeValidator(BehaviourSettings.choose)
     ] = None
