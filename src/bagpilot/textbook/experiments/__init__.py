@@ -1,0 +1,1 @@
+"""The papers' experiments. Each module's `run` takes a `Bench` and gives an `Outcome`."""

@@ -1,0 +1,1 @@
+"""Tetris on bitboards, and its learners. This needs Numba."""
