@@ -16,7 +16,7 @@ CONDITIONS = {
     "plain": [],
     "delay": ["world.delay=0.02"],
     "friction": ["world.friction=0.3"],
-    "behind": ["signals.goal_x=-600", "signals.goal_y=-800"],
+    "behind": ["signals.goal_x=0", "signals.goal_y=-1000"],
 }
 
 

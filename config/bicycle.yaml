@@ -29,7 +29,9 @@ observation:
   lean_rate: 0.696 * rider_rate - roll_rate
   steer: {topic: joint_states, joint: steering, field: position}
   steer_rate: {topic: joint_states, joint: steering, field: velocity}
-  psi: {expr: "heading - atan2(goal_y - y, goal_x - x)", wrap: true}   # off the goal's bearing
+  # The heading, off the goal's bearing. Unclipped, its sine would be as small with the goal
+  # straight behind as with it straight ahead, and the bicycle would ride on.
+  psi: clip(wrap(heading - atan2(goal_y - y, goal_x - x)), -2.7, 2.7)
 
 command:
   topic: rider_controller/commands
@@ -66,7 +68,7 @@ explore:
   episodes: 1000
   max_steps: 20
   start:
-    heading: [-3.1416, 3.1416]
+    heading: [-2.7, 2.7]
     steer: [-0.2, 0.2]
     steer_rate: [-0.5, 0.5]
     lean: [-0.1, 0.1]

@@ -48,7 +48,7 @@ def test_lspi_rides_the_kilometre_from_250_random_episodes(policy):
 @pytest.mark.parametrize(
     ("goal", "change"),
     [
-        ((-60, -80), "world.delay=0"),
+        ((0, -60), "world.delay=0"),  # straight behind
         ((-100, 0), "world.delay=0.02"),
         ((100, 0), "world.friction=0.3"),
     ],
@@ -61,7 +61,7 @@ def test_the_same_policy_reaches_other_goals_in_other_conditions(policy, goal, c
         assert simulation.episode.succeeded()
         assert math.dist(simulation.world.odometry().position[:2], goal) < 10
         assert simulation.world.markers()[0].points == ((*goal, 0),)
-    assert last.number < 6000
+    assert last.number < 9000
 
 
 def test_without_tyre_friction_it_falls_within_two_seconds(policy):
