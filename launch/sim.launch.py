@@ -1,4 +1,4 @@
-"""Any task in its world: with `policy:=` it is controlled, and with `bag:=` recorded."""
+"""Any task in its world: `policy:=` controls it, `bag:=` records it, `mode:=standin` is a robot."""
 
 from bagpilot.nodes.graph import SimArguments, simulation
 from bagpilot.nodes.launching import describe

@@ -3,23 +3,36 @@
 rclpy's own handlers would close the context before a last message could leave.
 """
 
+import os
 import signal
 import sys
 from functools import partial
 from pkgutil import resolve_name
 
+# Set by the launch files. SIGTERM ends `ros2 launch` but not its nodes, which must not run on.
+ENDS_WITH_PARENT = "BAGPILOT_ENDS_WITH_PARENT"
+_ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+# Ctrl-Z and Ctrl-\ reach bridge and watchdog together, and would leave the last command in force.
+_ALSO_ENDING = dict.fromkeys(("bridge", "watchdog"), (signal.SIGTSTP, signal.SIGQUIT))
+# The values of a node's `mode` that another class serves.
+_MODES = {"simulator": {"standin": "bagpilot.nodes.stand_in:StandIn"}}
+
 
 def run(name: str) -> None:
     """Run the class `<Name>` of the module `bagpilot.nodes.<name>` until a signal comes."""
     received: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in (*_ENDING, *_ALSO_ENDING.get(name, ())):
         signal.signal(number, lambda number, _: received.append(number))
+    parent = os.getppid() if os.environ.pop(ENDS_WITH_PARENT, "") else None
     try:
         program = resolve_name(f"bagpilot.nodes.{name}:{name.title().replace('_', '')}")
     except ModuleNotFoundError as error:
         print(f"{name}: {error}. Source ROS 2, or install bagpilot's 'ros' extra", file=sys.stderr)
         sys.exit(2)
-    status = program.run(lambda: bool(received))
+    status = program.run(
+        lambda: bool(received) or (parent is not None and os.getppid() != parent),
+        _MODES.get(name, {}),
+    )
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)  # Python restores the defaults as it exits
     sys.exit(status)

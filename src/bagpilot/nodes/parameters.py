@@ -27,9 +27,10 @@ class TaskParameters(Model):
 
 
 class SimulatorParameters(TaskParameters):
-    mode: Literal["lockstep", "realtime"] = Field(
+    mode: Literal["lockstep", "realtime", "standin"] = Field(
         default="lockstep",
-        description="lockstep waits for each action; realtime applies stop where one is late.",
+        description="lockstep waits for each action; realtime applies stop where one is late; "
+        "standin has only a robot's own topics, for the bridge.",
     )
     pace: bool = Field(
         default=False, description="In lockstep, run greedy episodes at the clock's pace."
@@ -46,6 +47,55 @@ class SimulatorParameters(TaskParameters):
     clock: bool = Field(
         default=True, description="Publish /clock. Only one node in a domain should."
     )
+
+
+class Imperfections(Model):
+    """What the stand-in adds to the task's own `world.delay` and `world.noise`."""
+
+    delay: float = Field(
+        default=0.0, ge=0, le=60, description="Stand-in: seconds until a command takes hold."
+    )
+    jitter: float = Field(
+        default=0.0, ge=0, le=60, description="Stand-in: each message is up to this much later."
+    )
+    noise: float = Field(
+        default=0.0, ge=0, description="Stand-in: the standard deviation of each signal's noise."
+    )
+    drop: float = Field(
+        default=0.0, ge=0, le=1, description="Stand-in: the share of messages that are lost."
+    )
+    rate: float = Field(
+        default=0.0, ge=0, le=2000, description="Stand-in: readings a second; 0 for four a period."
+    )
+
+
+class StandInParameters(TaskParameters, Imperfections):
+    mode: Literal["standin"] = "standin"
+    gui: bool = SimulatorParameters.model_fields["gui"]  # type: ignore[assignment]
+
+
+class ArmingParameters(TaskParameters):
+    """What the bridge takes, whether it records or deploys."""
+
+    arm: bool = Field(
+        default=False, description="Arm once, when all is connected. THE ROBOT WILL MOVE."
+    )
+    episodes: int = Field(default=0, ge=0, description="End after this many episodes; 0 for never.")
+    steps: int = Field(default=0, ge=0, description="End after this many steps; 0 for never.")
+
+
+class DeployParameters(ArmingParameters):
+    policy: str = Field(default="", description="The policy file.")
+    shadow: bool = Field(
+        default=False, description="Command nothing, and report what would have been done."
+    )
+    out_of_range: Literal["report", "stop"] = Field(
+        default="report", description="What to do outside the range of the policy's training data."
+    )
+
+
+class BridgeParameters(DeployParameters):
+    learner: bool = Field(default=False, description="Move only while a learner is recording.")
 
 
 class LearnerParameters(TaskParameters):

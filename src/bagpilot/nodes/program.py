@@ -1,9 +1,13 @@
 """What every node shares: parameters, its task, diagnostics, and a quick loop."""
 
+import gc
 import math
+import os
+import select
 import sys
 import time
 from collections.abc import Callable, Mapping
+from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import rclpy
@@ -22,7 +26,7 @@ from bagpilot.task.loading import load_task
 from bagpilot.task.settings.base import parse
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
-_CHORE_SECONDS = 0.02  # between looks at services, ordinary subscriptions and signals
+_CHORE_SECONDS = 0.02  # between looks at services and ordinary subscriptions
 _DIAGNOSTIC_SECONDS = 1.0
 
 P = TypeVar("P", bound=TaskParameters)
@@ -62,6 +66,7 @@ class Program(Generic[P]):
         self.task = load_task(self.parameters.task, self.parameters.set)
         self.urgent: list[Any] = []
         self.finished = False
+        self._services: dict[str, Callable[[], str]] = {}
         self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
 
     def poll(self, now: float) -> float:
@@ -78,13 +83,24 @@ class Program(Generic[P]):
         """Offer a Trigger service. `action` gives the answer, or raises BagpilotError to refuse."""
 
         def respond(_: Any, response: Any) -> Any:
-            try:
-                response.success, response.message = True, action()
-            except BagpilotError as error:
-                response.success, response.message = False, str(error)
+            response.success, response.message = self.attempt(action)
             return response
 
+        self._services[name] = action
         self.node.create_service(Trigger, name, respond)
+
+    @staticmethod
+    def attempt(action: Callable[[], str]) -> tuple[bool, str]:
+        try:
+            return True, action()
+        except BagpilotError as error:
+            return False, str(error)
+
+    def warn(self, message: str) -> None:
+        """Tell the user: through the command that started this node, or else the log."""
+        self.reporter.send("warning", message=message)
+        if not self.reporter.supervised:
+            self.log.warning(message)
 
     def publish_status(self) -> None:
         level, message, values = self.status()
@@ -100,13 +116,15 @@ class Program(Generic[P]):
         self._diagnostics.publish(array)
 
     @classmethod
-    def run(cls, signalled: Callable[[], bool]) -> int:
-        """The node's whole life; gives the exit status."""
+    def run(cls, signalled: Callable[[], bool], modes: Mapping[str, str]) -> int:
+        """The node's whole life; gives the exit status. `modes` names classes to run instead."""
         reporter = Reporter(cls.name)
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         node = cls.node_class(cls.name)
         try:
-            program = cls(node, reporter)
+            mode = str(getattr(node._parameter_overrides.get("mode"), "value", ""))
+            program = (resolve_name(modes[mode]) if mode in modes else cls)(node, reporter)
+            gc.freeze()  # a collection that visits every imported object would miss a deadline
             try:
                 program.spin(lambda: signalled() or reporter.orphaned())
             finally:
@@ -126,12 +144,11 @@ class Program(Generic[P]):
         executor.add_node(self.node)
         capacity, waiting = -1, None
         chores_due = diagnostics_due = 0.0
-        while not self.finished:
+        while not (self.finished or stopping()):
             now = time.monotonic()
             if now >= chores_due:
-                if stopping():
-                    return
                 _run_ready(executor)
+                self._take_orders()
                 if now >= diagnostics_due:
                     self.publish_status()
                     diagnostics_due = now + _DIAGNOSTIC_SECONDS
@@ -149,8 +166,18 @@ class Program(Generic[P]):
             for subscription in self.urgent:
                 waiting.add_subscription(subscription.handle)
             waiting.wait(int(pause * 1e9))
+            ready = waiting.get_ready_entities("subscription")
             for subscription in self.urgent:
-                take_all(subscription)
+                if subscription.handle.pointer in ready:
+                    take_all(subscription)
+
+    def _take_orders(self) -> None:
+        """The command that started this node calls a service by writing its name to our input."""
+        if self.reporter.supervised and self._services and select.select([0], [], [], 0)[0]:
+            for name in os.read(0, 4096).decode().split():
+                done, message = self.attempt(self._services[name])
+                if not done:
+                    self.warn(message)
 
     def _declare(self) -> P:
         fields, given = self.parameter_model.model_fields, {}

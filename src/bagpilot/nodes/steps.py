@@ -1,5 +1,6 @@
 """The plant's side of `state`, `reward` and `action`, which simulator and bridge share."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -28,10 +29,12 @@ class StepChannel:
         node, self._task, self._log = program.node, program.task, program.log
         self.run = new_run()
         self.late = 0  # actions that answered an earlier step
+        self.answered_at = 0.0  # on the steady clock; a repeated answer counts too
         self._on_action = on_action
         self._writer, self._reader = VectorWriter(state_names(self._task)), VectorReader()
         self._latest = b""
         self._asked: tuple[int, int, int] | None = None
+        self._answered: tuple[int, int, int] | None = None
         self.states = node.create_publisher(JointState, "state", topics.STATES)
         self._rewards = node.create_publisher(Float64, "reward", topics.STATES)
         self._reward = Float64()
@@ -41,6 +44,7 @@ class StepChannel:
 
     def publish(self, stamp_ns: int, episode: int, step: Step) -> None:
         self._asked = None if step.last else (self.run, episode, step.number)
+        self._answered = None
         self._latest = self._writer.pack(
             stamp_ns, state_values(self._task, self.run, episode, step)
         )
@@ -69,7 +73,10 @@ class StepChannel:
             self._log.error(f"ignoring an action: {cause}", throttle_duration_sec=5)
             return
         if tuple(answers) == self._asked:
-            self._asked = None
+            self._asked, self._answered = None, self._asked
+            self.answered_at = time.monotonic()
             self._on_action(int(action), bool(named.get("exploring")))
+        elif tuple(answers) == self._answered:
+            self.answered_at = time.monotonic()
         else:
             self.late += 1

@@ -7,7 +7,9 @@ import selectors
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from importlib.util import find_spec
+from itertools import groupby
 from typing import Any
 
 from bagpilot.errors import BagpilotError
@@ -26,6 +28,7 @@ def local_environment() -> dict[str, str]:
 
 
 def node_command(spec: NodeSpec, namespace: str) -> list[str]:
+    namespace = spec.namespace or namespace
     command = [sys.executable, "-m", "bagpilot.nodes.main", spec.executable, "--ros-args"]
     command += ["--log-level", "warn", "-r", f"__ns:=/{namespace.strip('/')}"]
     for name, value in spec.parameters.items():
@@ -44,10 +47,9 @@ class Supervisor:
     ) -> None:
         if find_spec("rclpy") is None:
             raise BagpilotError("this needs rclpy: source ROS 2, or install bagpilot's 'ros' extra")
-        if not re.fullmatch(r"(/?[A-Za-z_]\w*)?(/[A-Za-z_]\w*)*/?", namespace, re.ASCII):
-            raise BagpilotError(
-                f"'{namespace}' cannot be a namespace: use letters, digits, _ and /"
-            )
+        for name in (spec.namespace or namespace for spec in nodes):
+            if not re.fullmatch(r"(/?[A-Za-z_]\w*)?(/[A-Za-z_]\w*)*/?", name, re.ASCII):
+                raise BagpilotError(f"'{name}' cannot be a namespace: use letters, digits, _ and /")
         self._nodes, self._namespace = nodes, namespace
         self._environment = {**os.environ, **(environment or {})}
         self._pipes = selectors.DefaultSelector()
@@ -66,27 +68,47 @@ class Supervisor:
 
     def __exit__(self, *_: object) -> None:
         with uninterrupted():
-            for process in self.processes:
-                process.terminate()
-                try:
-                    process.wait(_GRACE_SECONDS)
-                except subprocess.TimeoutExpired:
-                    process.kill()
-                    process.wait()
+            started = zip(self._nodes, self.processes, strict=False)
+            for _, alike in groupby(started, lambda pair: pair[0].executable):
+                _end([process for _, process in alike])
+            self.keyboard(False)
             while self._pipes.get_map():
                 self.last_words += self._read(None)
 
     def events(self, timeout: float | None = None) -> Iterator[Event]:
-        """What the nodes report, until one fails or ends, or all are silent for `timeout`."""
+        """What the nodes report, until one fails or ends, or all are silent for `timeout`.
+
+        Each event has the `index` of its node. Nodes that finish may end, and the last ends this.
+        """
+        unfinished = {index for index, spec in enumerate(self._nodes) if spec.finishes}
         while self._pipes.get_map():
             if not self._pipes.select(timeout):
                 raise BagpilotError(f"the nodes have reported nothing for {timeout:g} s")
             for event in self._read(0):
                 if event["event"] == "error":
                     raise BagpilotError(event["message"])
-                if event["event"] == "exit":
+                if event["event"] != "exit":
+                    yield event
+                elif event["index"] in unfinished and self.processes[event["index"]].wait() == 0:
+                    unfinished.remove(event["index"])
+                    if not unfinished:
+                        return
+                else:
                     raise BagpilotError(f"the {event['node']} node has ended unexpectedly")
-                yield event
+
+    def order(self, index: int, service: str) -> None:
+        """Call one of a node's Trigger services; a refusal comes as a `warning` event."""
+        pipe = self.processes[index].stdin
+        assert pipe is not None
+        with suppress(BrokenPipeError):
+            pipe.write(f"{service}\n".encode())
+
+    def keyboard(self, listen: bool) -> None:
+        """Whether lines on standard input come as `typed` events."""
+        if listen:
+            self._pipes.register(0, selectors.EVENT_READ)
+        elif 0 in self._pipes.get_map():
+            self._pipes.unregister(0)
 
     def _start(self, spec: NodeSpec) -> None:
         reading, writing = os.pipe()
@@ -94,24 +116,44 @@ class Supervisor:
             process = subprocess.Popen(
                 node_command(spec, self._namespace),
                 env={**self._environment, events.VARIABLE: f"{writing} {os.getpid()}"},
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
+                bufsize=0,
                 pass_fds=[writing],
                 start_new_session=True,  # Ctrl-C comes here alone, and is passed on in order
             )
         finally:
             os.close(writing)
+        source = {"node": spec.executable, "index": len(self.processes)}
         self.processes.append(process)
-        self._pipes.register(reading, selectors.EVENT_READ, (spec.executable, bytearray()))
+        self._pipes.register(reading, selectors.EVENT_READ, (source, bytearray()))
 
     def _read(self, timeout: float | None) -> list[Event]:
         found: list[Event] = []
         for key, _ in self._pipes.select(timeout):
-            name, pending = key.data
-            if data := os.read(key.fd, 1 << 16):
+            data = os.read(key.fd, 1 << 16)
+            if key.fd == 0:
+                if data:
+                    found.append({"event": "typed", "line": data.decode(errors="replace").strip()})
+                else:
+                    self.keyboard(False)
+                continue
+            source, pending = key.data
+            if data:
                 *lines, pending[:] = (pending + data).split(b"\n")
-                found += map(json.loads, lines)
+                found += [json.loads(line) | source for line in lines]
             else:
                 self._pipes.unregister(key.fd)
                 os.close(key.fd)
-                found.append({"node": name, "event": "exit"})
+                found.append({"event": "exit", **source})
         return found
+
+
+def _end(processes: Sequence[subprocess.Popen[bytes]]) -> None:
+    for process in processes:
+        process.terminate()
+    for process in processes:
+        try:
+            process.communicate(timeout=_GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()

@@ -1,0 +1,88 @@
+"""The terminal of `record` and `deploy`: what the robots are doing, and a person's go-ahead."""
+
+import os
+import signal
+import sys
+import termios
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Annotated, Any
+
+from typer import Option
+
+from bagpilot.parallel import Progress
+
+Arm = Annotated[bool, Option("--arm", help="Arm once all is connected. THE ROBOT WILL MOVE.")]
+_PROMPTS = {"disarmed": "Type arm and Enter to arm", "waiting": "Press Enter to begin an episode"}
+
+
+class Operator:
+    """Runs a graph with bridges until they are done, or until Ctrl-C, which is no failure."""
+
+    def __init__(self, graph: Sequence[Any], namespace: str) -> None:
+        self._graph, self._namespace = graph, namespace
+        self._phases = {index: "" for index, spec in enumerate(graph) if spec.finishes}
+        self._interactive = _in_foreground()
+        self._reports: list[dict[str, Any]] = []
+
+    def run(self, progress: Progress, episodes: int) -> None:
+        from bagpilot.nodes.supervisor import Supervisor
+
+        # Ctrl-Z would leave the robot running behind a terminal that says "Stopped".
+        signal.signal(signal.SIGTSTP, lambda *_: signal.raise_signal(signal.SIGINT))
+        nodes, ended = Supervisor(self._graph, self._namespace), 0
+        try:
+            with suppress(KeyboardInterrupt), nodes:
+                nodes.keyboard(self._interactive)
+                for event in nodes.events():
+                    if event["event"] == "typed":
+                        self._obey(nodes, event["line"])
+                    elif event["event"] == "episode":
+                        ended += 1
+                        if episodes:
+                            progress("episodes", ended, episodes * len(self._phases))
+                    else:
+                        self._hear(event)
+        finally:
+            self._reports += nodes.last_words
+
+    def reported(self, kind: str) -> list[dict[str, Any]]:
+        """The facts in the nodes' last words of one kind, in the order of the nodes."""
+        return [
+            {key: value for key, value in event.items() if key not in ("node", "event", "index")}
+            for event in sorted(self._reports, key=lambda event: event.get("index", 0))
+            if event["event"] == kind
+        ]
+
+    def _hear(self, event: dict[str, Any]) -> None:
+        if event["event"] == "summary":
+            self._reports.append(event)
+        if event["event"] not in ("status", "warning"):
+            return
+        place = f"/{(self._graph[event['index']].namespace or self._namespace).strip('/')}"
+        message = event["message"]
+        if event["event"] == "status":
+            phase = self._phases[event["index"]] = event["phase"]
+            if self._interactive and phase in _PROMPTS:
+                termios.tcflush(0, termios.TCIFLUSH)  # what was typed before answers nothing
+                message += f". {_PROMPTS[phase]}"
+            elif phase == "disarmed":
+                service = f"{place.rstrip('/')}/arm"
+                message += f". To arm: ros2 service call {service} std_srvs/srv/Trigger"
+        print(f"{place}: {message}", file=sys.stderr)
+
+    def _obey(self, nodes: Any, line: str) -> None:
+        phase, service = {"arm": ("disarmed", "arm"), "": ("waiting", "reset")}.get(
+            line, (None, "")
+        )
+        for index in self._phases:
+            if self._phases[index] == phase:
+                nodes.order(index, service)
+
+
+def _in_foreground() -> bool:
+    """Whether a person can type to us. Reading from the background would suspend the command."""
+    try:
+        return os.tcgetpgrp(0) == os.getpgrp()
+    except OSError:
+        return False

@@ -1,0 +1,46 @@
+"""What a run on a robot has done so far, in memory that does not grow."""
+
+from collections import Counter, deque
+from collections.abc import Sequence
+from statistics import median
+from typing import Any
+
+from bagpilot.task.episode import Step
+
+
+class RunTally:
+    def __init__(self, action_names: Sequence[str]) -> None:
+        self.episodes = self.steps = self.missed = 0
+        self.actions = dict.fromkeys(action_names, 0)
+        self.out_of_range: Counter[str] = Counter()
+        self.stops: deque[str] = deque(maxlen=20)
+        self.latencies: deque[float] = deque(maxlen=1000)
+        self._successes = self._ended_steps = 0
+        self._return = self._ended_return = 0.0
+
+    def add(self, step: Step) -> None:
+        self.steps += 1
+        self._return = step.reward + (self._return if step.number > 1 else 0.0)
+
+    def end(self, step: Step, success: bool) -> None:
+        self.episodes += 1
+        self._successes += success
+        self._ended_steps += step.number
+        self._ended_return += self._return
+
+    def summary(self) -> dict[str, Any]:
+        """The means are of the episodes that have ended, and the latency is of the latest steps."""
+        ended = self.episodes
+        latency = [round(1e3 * pick(self.latencies or [0.0]), 3) for pick in (median, max)]
+        return {
+            "episodes": ended,
+            "steps": self.steps,
+            "success_rate": self._successes / ended if ended else None,
+            "mean_steps": self._ended_steps / ended if ended else None,
+            "mean_return": self._ended_return / ended if ended else None,
+            "action_counts": dict(self.actions),
+            "missed_deadlines": self.missed,
+            "latency_ms": {"median": latency[0], "max": latency[1]} if self.latencies else None,
+            "out_of_range": dict(self.out_of_range),
+            "stops": list(self.stops),
+        }
