@@ -146,7 +146,7 @@ class Learner(Program[LearnerParameters]):
             raise BagpilotError("training is already under way")
         if not self._transitions and not self.parameters.data:
             raise BagpilotError("nothing is recorded yet")
-        recordings = [*self.parameters.data, *self._bag.split()]
+        recordings = [*map(Path, self.parameters.data), *self._bag.split()]
         self._job = TrainingJob(self.parameters, recordings, self._policy_file)
         self._round_start = self._episodes
         self.reporter.send("training", **self._counts())

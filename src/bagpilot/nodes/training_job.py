@@ -16,7 +16,7 @@ class TrainingJob:
     """One run of `bagpilot train`."""
 
     def __init__(
-        self, given: LearnerParameters, recordings: Sequence[str | Path], policy: Path
+        self, given: LearnerParameters, recordings: Sequence[Path], policy: Path
     ) -> None:
         command = [sys.executable, "-m", "bagpilot", "train", "--json", f"--output={policy}"]
         command += [f"--seed={given.seed}", *(f"--set={override}" for override in given.set)]
