@@ -1,75 +1,100 @@
 """From recordings on disk to samples."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from bagpilot.errors import BagpilotError
 from bagpilot.files import PathLike
-from bagpilot.samples.bag_reader import Bag, Topic
-from bagpilot.samples.bag_writer import BAG_FORMAT
-from bagpilot.samples.states import StateLog, form_transitions, missing_fields
+from bagpilot.samples.bag_reader import Bag, is_bag_file
+from bagpilot.samples.csv_log import read_log
+from bagpilot.samples.csv_table import Table
+from bagpilot.samples.duplicates import without_duplicates
+from bagpilot.samples.state_topics import is_state, read_state_topics
 from bagpilot.samples.transitions import Samples
-from bagpilot.samples.vectors import MESSAGE_TYPE
-from bagpilot.task.contract import Contract
 from bagpilot.task.task import Task
+
+Recording = Bag | Table
 
 
 def load_samples(task: Task, *paths: PathLike) -> Samples:
-    """Read bags, and label their transitions by the task."""
+    """Read bags and CSV logs, and label their transitions by the task."""
     if not paths:
         raise BagpilotError("no recording is given")
-    return Samples.concatenate([read_states(task, open_bag(path)) for path in paths])
-
-
-def open_bag(path: PathLike) -> Bag:
-    if not Path(path).exists():
-        raise BagpilotError(f"{path} does not exist: give a bag's folder")
-    return Bag(Path(path))
-
-
-def is_state(topic: Topic) -> bool:
-    return topic.type == MESSAGE_TYPE and topic.name.rpartition("/")[2] == "state"
-
-
-def read_states(task: Task, bag: Bag) -> Samples:
-    """The transitions in a bag's `state` topics."""
-    log = StateLog()
-    for _, _, message in bag.messages(is_state):
-        log.add(message)
-    if not bag.counts:
-        raise BagpilotError(" ".join([f"{bag.path} is empty: it holds no messages.", *bag.notes]))
-    tables = log.tables()
-    if not tables:
-        raise BagpilotError(f"{bag.path} has no state topic, only {', '.join(bag.counts)}")
-    usable = [table for table in tables if not missing_fields(task, table)]
-    if not usable:
+    samples = read_samples(task, _open_all(paths))
+    if not len(samples):
+        causes = ", ".join(f"{cause} {count}" for cause, count in samples.dropped.items())
+        cause = f"all were dropped ({causes})" if causes else "no two steps follow each other"
         raise BagpilotError(
-            f"the states in {bag.path} lack {', '.join(missing_fields(task, tables[0]))}: "
-            f"it is not a recording of task {task.name}"
+            " ".join([f"{', '.join(samples.sources)}: no transitions: {cause}.", *samples.notes])
         )
-    same_labels = _check_stored_task(task, bag)
-    return Samples.concatenate(
-        [
-            form_transitions(
-                task, table, source=str(bag.path), notes=bag.notes, trust_labels=same_labels
-            )
-            for table in usable
-        ]
-    )
+    return samples
 
 
-def _check_stored_task(task: Task, bag: Bag) -> bool:
-    """Refuse a bag of another task; say whether its rewards and ends are this task's too."""
-    if not bag.stored:
-        return True
-    if bag.stored.get("format") != str(BAG_FORMAT):
-        raise BagpilotError(f"{bag.path} was written by a later bagpilot: upgrade to read it")
-    contract = Contract.model_validate_json(bag.stored["contract"])
-    if differences := contract.differences(task, same_observations=False):
-        raise BagpilotError(
-            f"{bag.path} was recorded for task {contract.task}: {'; '.join(differences)}. "
-            "Give that task, or record again"
+def open_recording(path: PathLike) -> Recording:
+    """A folder or a bag's data file is a bag; any other file is taken for a log."""
+    found = Path(path)
+    try:
+        if not found.exists():
+            raise BagpilotError(f"{path} does not exist: give a bag's folder, or a CSV log")
+        is_bag = found.is_dir() or is_bag_file(found) or found.name == "metadata.yaml"
+        return Bag(found) if is_bag else Table(found)
+    except OSError as error:
+        raise BagpilotError(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_samples(task: Task, recordings: Iterable[Recording]) -> Samples:
+    """The transitions of all recordings, each once. There may be none."""
+    parts = []
+    for recording in recordings:
+        parts += (
+            _read_bag(task, recording)
+            if isinstance(recording, Bag)
+            else [read_log(task, recording)]
         )
-    return all(
-        bag.stored[name] == (expression.canonical if expression else "")
-        for name, expression in (("reward", task.reward), ("terminated", task.terminated))
-    )
+    parts = without_duplicates(parts)
+    return Samples.concatenate(parts)
+
+
+def _open_all(paths: Iterable[PathLike]) -> Iterator[Recording]:
+    """One at a time, so that logs are not all in memory at once."""
+    held = None
+    for recording in map(open_recording, paths):
+        if held and isinstance(recording, Bag) and held.absorb(recording):
+            continue
+        if held:
+            yield held
+        held = recording if isinstance(recording, Bag) else None
+        if not held:
+            yield recording
+    if held:
+        yield held
+
+
+def _read_bag(task: Task, bag: Bag) -> list[Samples]:
+    parts: list[Samples] = []
+    left_out: list[str] = []
+    # Where metadata.yaml lists no state, that pass is spared.
+    names = [topic.name for topic, count in bag.declared.items() if count]
+    if not names or any(map(is_state, bag.declared)):
+        parts, left_out = read_state_topics(task, bag)
+        names = [name for name, count in bag.scan.counts.items() if count]
+    if not parts:
+        try:
+            parts = _read_robot(task, bag, names)
+        except BagpilotError as error:
+            if bag.scanned and not bag.scan.counts.total():
+                cause = f"{bag.path} is empty: it holds no messages"
+            elif left_out:
+                cause = f"{bag.path} is not a recording of task {task.name}: {'; '.join(left_out)}"
+            else:
+                cause = str(error)
+            raise BagpilotError(". ".join([cause, *bag.scan.notes])) from None
+    unused = [f"{bag.path}: {cause}, and is left out" for cause in left_out]
+    parts[0].notes += (*bag.scan.notes, *unused)
+    return parts
+
+
+def _read_robot(task: Task, bag: Bag, names: list[str]) -> list[Samples]:
+    from bagpilot.samples.robot_topics import read_robot_topics  # rosbags is slow to import
+
+    return read_robot_topics(task, bag, names)

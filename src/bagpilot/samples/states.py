@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bagpilot.arrays import Bools, Floats, Ints
 from bagpilot.errors import BagpilotError
@@ -15,11 +16,21 @@ Columns = Mapping[str, Floats]
 _BLOCK = 1 << 18  # transitions labelled at a time, so that long recordings are not copied whole
 
 
+class _BulkReader(VectorReader):
+    def payloads(self, messages: Sequence[bytes]) -> NDArray[np.uint8] | None:
+        """All the numbers at once, if each message is laid out as the one just read."""
+        if len(set(map(len, messages))) > 1:
+            return None
+        rows = np.frombuffer(b"".join(messages), np.uint8).reshape(len(messages), -1)
+        names = rows[:, self._start - len(self._body) : self._start]
+        return rows[:, self._start : self._end] if (names == names[0]).all() else None
+
+
 class StateLog:
     """Gathers `state` messages, whatever their names, as tables of numbers."""
 
     def __init__(self) -> None:
-        self._reader = VectorReader()
+        self._reader = _BulkReader()
         self._tables: dict[tuple[str, ...], bytearray] = {}
         self._names: tuple[str, ...] | None = None
         self._table = bytearray()
@@ -30,6 +41,26 @@ class StateLog:
             self._names = self._reader.names
             self._table = self._tables.setdefault(self._names, bytearray())
         self._table += payload
+
+    def extend(self, messages: Sequence[bytes]) -> int:
+        """Add many messages; return how many of them were no named vectors."""
+        try:
+            self.add(messages[0])
+        except BagpilotError:
+            return 1 + self._add_each(messages[1:])
+        if (rows := self._reader.payloads(messages)) is None:
+            return self._add_each(messages[1:])
+        self._table += rows[1:].tobytes()
+        return 0
+
+    def _add_each(self, messages: Sequence[bytes]) -> int:
+        failures = 0
+        for message in messages:
+            try:
+                self.add(message)
+            except BagpilotError:
+                failures += 1
+        return failures
 
     def tables(self) -> list[Columns]:
         """Views of what was gathered: nothing can be added while they are held."""
@@ -55,12 +86,14 @@ def form_transitions(
     dropped: Mapping[str, int] | None = None,
     notes: Sequence[str] = (),
     trust_labels: bool = True,
+    rejected: Mapping[str, Bools] | None = None,
 ) -> Samples:
     """Pair consecutive steps of one episode of one run; count what cannot be paired.
 
     `states` has a row a state: run, episode, step, the action that led there and its duration,
     and the signals. Reward and termination are computed from those where they can be. Where they
-    cannot, columns `reward` and `terminated` are used, given `trust_labels`.
+    cannot, columns `reward` and `terminated` are used, given `trust_labels`. `rejected` marks, by
+    cause, the states that were reached by a step which is to be left out.
     """
     left, reached, episodes, gaps = _pair(states, source)
     causes = Counter(dropped or {}) + Counter({"gap": gaps})
@@ -69,6 +102,14 @@ def form_transitions(
     rewards, actions = np.empty(count), np.empty(count, np.int16)
     terminated, truncated, finite = (np.empty(count, bool) for _ in range(3))
     needed = _needed_signals(task, states)
+    keep = np.ones(count, bool)
+
+    def drop(cause: str, bad: Bools) -> None:
+        causes[cause] += int(np.count_nonzero(bad & keep))
+        keep[bad] = False
+
+    for cause, marked in (rejected or {}).items():
+        drop(cause, marked[reached])
     for start in range(0, count, _BLOCK):
         block = slice(start, start + _BLOCK)
         before = {name: states[name][left[block]] for name in needed}
@@ -84,17 +125,12 @@ def form_transitions(
         checked = [
             (name, side[name]) for name in task.observation_names for side in (after, before)
         ]
-        finite[block] = _finite(task, [*checked, ("reward", reward)], labels, source)
+        finite[block] = _finite(task, [*checked, ("reward", reward)], labels, keep[block], source)
     beyond_end = np.zeros(count, bool)
     beyond_end[1:] = terminated[:-1] & (left[1:] == reached[:-1])
-    keep = np.ones(count, bool)
-    for cause, bad in [
-        ("no action", actions == NO_ACTION),
-        ("not finite", ~finite),
-        ("after termination", beyond_end),
-    ]:
-        causes[cause] += int(np.count_nonzero(bad & keep))
-        keep &= ~bad
+    drop("no action", actions == NO_ACTION)
+    drop("not finite", ~finite)
+    drop("after termination", beyond_end)
     rows = slice(None) if keep.all() else keep
     columns = (observations, actions, rewards, next_observations, terminated, truncated, episodes)
     return Samples(*(c[rows] for c in columns), dropped=causes, sources=[source], notes=notes)
@@ -114,6 +150,14 @@ def _pair(states: Columns, source: str) -> tuple[Ints, Ints, Ints, int]:
         run, episode, step = run[order], episode[order], step[order]
         same = (run[1:] == run[:-1]) & (episode[1:] == episode[:-1])
     advance = np.diff(step)  # zero for a message that was sent again
+    again = np.flatnonzero(same & (advance == 0))
+    for name in states.keys() - STEP_FIELDS if len(again) else ():
+        one, other = states[name][order[again]], states[name][order[again + 1]]
+        if not np.array_equal(one, other, equal_nan=True):
+            raise BagpilotError(
+                f"{source}: different states have the same run, episode and step, so they cannot "
+                "be paired: each publisher of `state` needs a run id of its own"
+            )
     pairs = np.flatnonzero(same & (advance == 1))
     gaps = int(advance[same & (advance > 1)].sum())
     return order[pairs], order[pairs + 1], np.cumsum(~same, dtype=np.int32)[pairs], gaps
@@ -176,10 +220,12 @@ def _label(
     return (recorded("reward", task.reward) if reward is None else reward), ended
 
 
-def _finite(task: Task, checked: list[tuple[str, Floats]], labels: Columns, source: str) -> Bools:
+def _finite(
+    task: Task, checked: list[tuple[str, Floats]], labels: Columns, used: Bools, source: str
+) -> Bools:
     finite = np.ones(len(labels["step"]), bool)
     for name, column in checked:
-        finite &= np.abs(column) <= MAX_MAGNITUDE
+        finite &= (np.abs(column) <= MAX_MAGNITUDE) | ~used
         if not task.spec.drop_non_finite and not finite.all():
             row = int(np.argmin(finite))
             raise BagpilotError(

@@ -12,7 +12,7 @@ from bagpilot.errors import BagpilotError, unknown
 from bagpilot.task.task import Task
 
 _PATH = re.compile(r"[A-Za-z]\w*(\[\d{1,6}\])?(\.[A-Za-z]\w*(\[\d{1,6}\])?)*", re.ASCII)
-_TWIST = tuple(f"{part}.{axis}" for part in ("linear", "angular") for axis in "xyz")
+TWIST_FIELDS = tuple(f"{part}.{axis}" for part in ("linear", "angular") for axis in "xyz")
 
 
 def field_names(message: Any) -> list[str]:
@@ -77,7 +77,7 @@ class CommandFields:
         self._array = kind == "Float64MultiArray"
         given = [name.removeprefix("twist.") for name in spec.fields]
         if self._twist:
-            allowed, usual = list(_TWIST), ["linear.x", "angular.z"]
+            allowed, usual = list(TWIST_FIELDS), ["linear.x", "angular.z"]
         else:
             allowed = usual = [f"data[{index}]" for index in range(64)] if self._array else ["data"]
         self.names = given or usual[:width]
@@ -88,7 +88,7 @@ class CommandFields:
                 raise BagpilotError(f"command.fields: {unknown('field', name, allowed[:6])}")
         self._paths = [FieldPath(name) for name in self.names]
         self._places = [allowed.index(name) for name in self.names]
-        self._others = [FieldPath(name) for name in _TWIST if name not in self.names]
+        self._others = [FieldPath(name) for name in TWIST_FIELDS if name not in self.names]
 
     def write(self, message: Any, values: Sequence[float]) -> Any:
         """Fill a message of the command's type, and return it. Its header is the caller's."""

@@ -1,6 +1,7 @@
 """Any URDF as a world: the task file says which joints are driven, and how."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from bagpilot.errors import BagpilotError
 from bagpilot.task.settings.worlds import ArticulatedSettings
 from bagpilot.task.task import Task
 from bagpilot.worlds.bullet import BulletWorld, bullet
+from bagpilot.worlds.descriptions import loadable
 
 _UNLIMITED_EFFORT = 1e4  # for a URDF that states none
 
@@ -41,6 +43,13 @@ class ArticulatedWorld(BulletWorld):
         }
         self.start_names = list(self._starts)
         self.place(*self._home)
+
+    def load_body(self, urdf: str) -> int:
+        with loadable(Path(urdf), fixed_base=self.fixed_base) as plain:
+            try:
+                return super().load_body(plain)
+            except BagpilotError as error:
+                raise BagpilotError(str(error).replace(plain, urdf)) from None
 
     def reset(self, start: Mapping[str, float], rng: np.random.Generator) -> None:
         if not self.fixed_base:

@@ -21,7 +21,9 @@ def command(
 
     with working():
         task = bagpilot.load_task(task_name, overrides or ()) if task_name else None
-        is_policy = path.suffix == ".npz" or zipfile.is_zipfile(path)
+        is_policy = path.suffix == ".npz" or (
+            path.suffix not in (".xlsx", ".ods") and zipfile.is_zipfile(path)
+        )
         summary = _policy(path, task) if is_policy else _recording(path, task)
     show(summary, as_json)
 
@@ -37,17 +39,6 @@ def _policy(path: Path, task: "bagpilot.Task | None") -> dict[str, Any]:
 
 
 def _recording(path: Path, task: "bagpilot.Task | None") -> dict[str, Any]:
-    from bagpilot.samples.loading import open_bag, read_states
+    from bagpilot.samples.summary import summarise
 
-    bag, summary = open_bag(path), {}
-    if task:
-        samples = read_states(task, bag)
-        summary = {
-            "transitions": len(samples),
-            "episodes": samples.episode_count,
-            "action_counts": samples.action_counts(task),
-            "dropped": samples.dropped,
-        }
-    else:
-        list(bag.messages(lambda _: False))
-    return {"messages": dict(bag.counts), **summary, "warnings": bag.notes}
+    return summarise(path, task)

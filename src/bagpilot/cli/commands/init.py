@@ -1,0 +1,27 @@
+"""`bagpilot init`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bagpilot.cli import options
+from bagpilot.cli.output import show, working
+
+
+def command(
+    name: Annotated[str, Argument(help="The new task's name.")],
+    source: Annotated[Path, Option("--from", help="A bag, a CSV log, or a URDF or xacro file.")],
+    output: Annotated[
+        Path | None, Option("-o", "--output", help="The task file. [default: NAME.yaml]")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Draft a task file from a bag, a log or a robot's description."""
+    from bagpilot.drafts.writing import task_file, write_draft
+
+    target = output or task_file(name)
+    with working():
+        draft = write_draft(name, source, target)
+    summary = {"task": target, "period": draft.period, "observation": draft.observed}
+    show({**summary, "to_do": draft.steps()}, as_json)

@@ -1,0 +1,1 @@
+"""Drafts of task files, from what a user has: a bag, a log or a robot's description."""
