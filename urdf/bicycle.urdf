@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <!-- A bicycle and its rider, with the sizes and the total mass of Randlov and Alstrom's (1998):
      75 kg, a wheelbase of 1.11 m, and an upright steering axis with no trail. x is ahead, y left.
-     The frame's origin is its centre of mass: 0.94 m up, and 0.45 m ahead of the rear axle.
+     base_link is the frame, at its centre of mass: 0.94 m up, and 0.45 m ahead of the rear axle.
      Only the wheels collide, as discs 2 mm wide: a wider one stands on its edge as it leans,
      which props the bicycle up. -->
 <robot name="bicycle">
@@ -13,7 +13,7 @@
   <material name="skin"><color rgba="0.93 0.72 0.56 1"/></material>
   <material name="yellow"><color rgba="1 0.82 0.15 1"/></material>
 
-  <link name="frame">
+  <link name="base_link">
     <inertial>
       <mass value="10.6"/>
       <inertia ixx="0.8" iyy="1.6" izz="1.0" ixy="0" ixz="0" iyz="0"/>
@@ -33,7 +33,7 @@
   </link>
 
   <joint name="rear_axle" type="continuous">
-    <parent link="frame"/>
+    <parent link="base_link"/>
     <child link="rear_wheel"/>
     <origin xyz="-0.45 0 -0.6"/>
     <axis xyz="0 1 0"/>
@@ -74,7 +74,7 @@
   </link>
 
   <joint name="steering" type="revolute">
-    <parent link="frame"/>
+    <parent link="base_link"/>
     <child link="fork"/>
     <origin xyz="0.66 0 -0.24"/>
     <axis xyz="0 0 1"/>
@@ -135,7 +135,7 @@
   </link>
 
   <joint name="rider_slider" type="prismatic">
-    <parent link="frame"/>
+    <parent link="base_link"/>
     <child link="rider"/>
     <origin xyz="0 0 0.3"/>
     <axis xyz="0 1 0"/>
