@@ -9,6 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from table import row
+
 import bagpilot
 from bagpilot.task.task import Task
 from bagpilot.worlds.bullet import bullet
@@ -66,7 +68,7 @@ def main() -> None:
         for _ in range(options.repeats)
     ]
     ours, bare = map(max, zip(*rates, strict=True))
-    print(f"collect {ours:.0f} steps a CPU-second, bare loop {bare:.0f}: ratio {ours / bare:.2f}")
+    row("collect bicycle", f"{ours:.0f} steps/s", f"bare loop {bare:.0f}/s", ours / bare, ">= 0.5")
 
 
 if __name__ == "__main__":
