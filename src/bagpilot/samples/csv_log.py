@@ -57,6 +57,7 @@ def read_log(task: Task, table: Table) -> Samples:
         source=source,
         simultaneous=True,
         max_age=max_age,
+        ends=times[last],
         dropped={"incomplete row": int((numeric & table.short).sum())},
     )
 

@@ -50,7 +50,7 @@ class Table:
         self._database.execute("SET enable_progress_bar = false")
         with TemporaryDirectory() as folder, self._open() as text:
             head = "".join(text.readline(1 << 20) for _ in range(_HEAD_LINES))
-            if "\0" in head[:100]:
+            if head[:100].count("\0") > 3:
                 raise BagpilotError(
                     f"{path} is neither a bag nor UTF-8 text: save a log as CSV (UTF-8)"
                 )

@@ -62,12 +62,14 @@ def join(
     source: str,
     simultaneous: bool,
     max_age: float,
+    ends: Floats,
     dropped: Mapping[str, int] | None = None,
     notes: Sequence[str] = (),
 ) -> Samples:
     """Take a decision at a command each period, from the signals that came before it.
 
-    With `simultaneous`, a signal at a command's own time counts as before it.
+    With `simultaneous`, a signal at a command's own time counts as before it. `ends` are the times
+    after which no command is expected.
     """
     actions = nearest_actions(task, commands.values)
     rows, first, on_time = _decisions(commands.times, actions, task.period)
@@ -109,11 +111,11 @@ def join(
         "duration": durations,
         "truncated": last * 1.0,
     }
-    alone = first & last & ~ended & ~np.roll(after_end, -1)
+    silent = last & ~ended & ~np.isin(times, ends)
     counts = {
         **(dropped or {}),
         "after termination": int(after_end.sum()),
-        "no next command": int((alone & ~after_end).sum()),
+        "no next command": int(silent.sum()),
     }
     return form_transitions(
         task, states, source=source, dropped=counts, notes=notes, rejected=rejected

@@ -122,13 +122,15 @@ class _Robot:
         for series in self._stretches(source):
             commands = series.pop(_COMMAND)
             end = min((one.times[-1] for one in series.values()), default=0.0)
+            commands = _repeated(commands, self.task, end, source)
             yield join(
                 self.task,
-                _repeated(commands, self.task, end, source),
+                commands,
                 series,
                 source=source,
                 simultaneous=False,
                 max_age=self.task.max_age,
+                ends=commands.times[-1:],
                 dropped=dropped,
                 notes=notes,
             )

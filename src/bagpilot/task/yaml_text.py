@@ -69,6 +69,17 @@ def _check_expanded(root: yaml.Node) -> None:
             pending += [(child, depth + 1) for child in node.value]
 
 
+def _syntax_error(error: yaml.MarkedYAMLError, text: str | bytes) -> str:
+    """Name the line, and what an editor does not show."""
+    line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+    hint = ""
+    if "'\\t'" in str(error.problem):
+        hint = ". Indent with spaces, not tabs"
+    elif b"\xc2\xa0" in (text if isinstance(text, bytes) else text.encode(errors="replace")):
+        hint = ". The text has no-break spaces, as pasting leaves them: use plain ones"
+    return f"{line}not valid YAML: {error.problem}{hint}"
+
+
 def parse_yaml(text: str | bytes) -> Any:
     """Read one document into plain values."""
     if len(text) > MAX_BYTES:
@@ -83,8 +94,7 @@ def parse_yaml(text: str | bytes) -> Any:
     except BagpilotError:
         raise
     except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise BagpilotError(f"{line}not valid YAML: {error.problem}") from None
+        raise BagpilotError(_syntax_error(error, text)) from None
     except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError) as error:
         # PyYAML's constructors raise the latter kinds on a tag that does not fit its value.
         raise BagpilotError(f"not valid YAML: {str(error).splitlines()[0]}") from None

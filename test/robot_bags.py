@@ -1,0 +1,92 @@
+"""Bags as other recorders write them, made with rosbags."""
+
+import numpy as np
+from rosbags import rosbag1, rosbag2
+from rosbags.typesys import Stores, get_typestore
+
+from bagpilot.task.loading import make_task
+
+STORE = get_typestore(Stores.ROS2_HUMBLE)
+EPOCH_NS = 1_700_000_000 * 10**9
+TASK = {
+    "name": "robot",
+    "period": 0.1,
+    "observation": {
+        "angle": {"topic": "joint_states", "joint": "hinge", "field": "position"},
+        "rate": {"topic": "joint_states", "joint": "hinge", "field": "velocity"},
+    },
+    "command": {"topic": "push", "type": "Float64", "columns": ["force"]},
+    "actions": {"left": -10, "none": 0, "right": 10},
+    "reward": "angle - prev.angle",
+}
+
+
+def robot_task(**changes):
+    return make_task({**TASK, **changes})
+
+
+def message(kind, *fields):
+    package, name = kind.split("/")
+    return STORE.types[f"{package}/msg/{name}"](*fields)
+
+
+def header():
+    return message("std_msgs/Header", message("builtin_interfaces/Time", 0, 0), "")
+
+
+def joints(names, positions, velocities=()):
+    arrays = (np.array(values, float) for values in (positions, velocities, ()))
+    return message("sensor_msgs/JointState", header(), list(names), *arrays)
+
+
+def number(value):
+    return message("std_msgs/Float64", float(value))
+
+
+def twist(x=0.0, y=0.0, turn=0.0):
+    vectors = (message("geometry_msgs/Vector3", *v) for v in [(x, y, 0.0), (0.0, 0.0, turn)])
+    return message("geometry_msgs/Twist", *vectors)
+
+
+def drive(steps, space="", start=0.0, offset=0.0):
+    """A hinge whose angle is the time, sensed at 50 Hz; a command 5 ms after every fifth."""
+    events = []
+    for tick in range(5 * steps + 1):
+        time = tick / 50
+        sensed = joints(["other", "hinge"], [9, offset + time], [9, tick])
+        events.append((start + time, f"{space}/joint_states", sensed))
+        if tick % 5 == 0:
+            events.append((start + time + 0.005, f"{space}/push", number(tick // 5 % 3 * 10 - 10)))
+    return events
+
+
+def write_bag(path, events, storage="mcap", compression=None):
+    """`events` are (seconds, topic, message); `storage` is mcap, sqlite3 or ros1."""
+    if storage == "ros1":
+        writer = rosbag1.Writer(path)
+        writer.chunk_threshold = 4096
+        if compression:
+            writer.set_compression(writer.CompressionFormat[compression])
+    else:
+        plugin = rosbag2.StoragePlugin[storage.upper()]
+        writer = rosbag2.Writer(path, version=9, storage_plugin=plugin)
+        if compression:
+            mode = rosbag2.CompressionMode[compression]
+            writer.set_compression(mode, rosbag2.CompressionFormat.ZSTD)
+    serialize = STORE.serialize_ros1 if storage == "ros1" else STORE.serialize_cdr
+    connections = {}
+    with writer:
+        for time, topic, content in events:
+            raw = isinstance(content, bytes)
+            kind = "sensor_msgs/msg/JointState" if raw else content.__msgtype__
+            if topic not in connections:
+                connections[topic] = writer.add_connection(topic, kind, typestore=STORE)
+            data = content if raw else serialize(content, kind)
+            writer.write(connections[topic], EPOCH_NS + round(time * 1e9), data)
+    return path
+
+
+def assert_same(one, other):
+    assert len(one) == len(other) > 0
+    for name in ("observations", "actions", "rewards", "next_observations", "terminated"):
+        np.testing.assert_allclose(getattr(one, name), getattr(other, name), atol=1e-9)

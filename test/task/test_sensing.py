@@ -1,0 +1,62 @@
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from robot_bags import header, joints, message, number, robot_task, twist
+from scipy.spatial.transform import Rotation
+
+from bagpilot import BagpilotError
+from bagpilot.task.fields import CommandFields, FieldPath
+from bagpilot.task.sensing import Sensors
+
+
+def test_each_signal_ages_by_itself():
+    sensors = Sensors(robot_task())
+    assert [fault.cause for fault in sensors.faults(0)] == ["missing", "missing"]
+    sensors.update("joint_states", joints(["a", "hinge"], [1, 2], [math.nan, 4]), 1.0)
+    assert (sensors.values, sensors.faults(1.1)) == ({"angle": 2, "rate": 4}, [])
+    assert sensors.update("joint_states", joints(["hinge"], [math.nan]), 2.0) == ["angle"]
+    assert [fault[:2] for fault in sensors.faults(2)] == [
+        ("not finite", "angle"),
+        ("stale", "rate"),
+    ]
+    assert "two nodes" in sensors.warnings[0]
+
+
+@given(st.floats(-3.1, 3.1), st.floats(-1.5, 1.5), st.floats(-3, 3), st.sampled_from([1, -1, 3]))
+def test_yaw_agrees_with_scipy_for_any_tilt_and_length(yaw, pitch, roll, length):
+    parts = Rotation.from_euler("ZYX", [yaw, pitch, roll]).as_quat() * length
+    pose = message("geometry_msgs/Pose", None, message("geometry_msgs/Quaternion", *parts))
+    assert FieldPath("orientation").yaw(pose) == pytest.approx(yaw, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [
+        ("position[2]", "only 1 values"),
+        ("position", r"as in position\[0\]"),
+        ("header.stamp", r"add one of \.sec"),
+        ("__class__", "is no field"),
+    ],
+)
+def test_a_path_that_gives_no_number_says_why(path, cause):
+    with pytest.raises(BagpilotError, match=cause):
+        FieldPath(path).number(joints(["a"], [1]))
+
+
+def fields_of(kind, width, **more):
+    actions = {"a": [0] * width, "b": [1] * width}
+    return CommandFields(robot_task(command={"type": kind, **more}, actions=actions))
+
+
+def test_commands_are_written_where_the_task_says():
+    stamped = message("geometry_msgs/TwistStamped", header(), twist())
+    assert fields_of("TwistStamped", 2).write(stamped, [1, 2]).twist == twist(x=1, turn=2)
+    assert fields_of("Twist", 1, fields=["twist.linear.y"]).write(twist(), [3]) == twist(y=3)
+    assert fields_of("Float64", 1).write(number(0), [4]).data == 4
+    array = message("std_msgs/Float64MultiArray", None, [])
+    fields = fields_of("Float64MultiArray", 2, fields=["data[2]", "data[0]"])
+    assert (fields.write(array, [5, 6]).data, fields.read(array)) == ([6, 0, 5], [5, 6])
+    with pytest.raises(BagpilotError, match=r"Did you mean 'linear\."):
+        fields_of("Twist", 1, fields=["lineal.x"])
