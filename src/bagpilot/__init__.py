@@ -18,6 +18,7 @@ _HOMES = {
     "load_policy": "policy.base",
     "load_samples": "samples.loading",
     "load_task": "task.loading",
+    "sweep": "sweeps",
     "train": "learn.training",
 }
 __all__ = list(_HOMES)

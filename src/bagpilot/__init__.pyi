@@ -6,6 +6,7 @@ from bagpilot.policy.base import Policy as Policy
 from bagpilot.policy.base import load_policy as load_policy
 from bagpilot.samples.loading import load_samples as load_samples
 from bagpilot.samples.transitions import Samples as Samples
+from bagpilot.sweeps import sweep as sweep
 from bagpilot.task.loading import load_task as load_task
 from bagpilot.task.task import Task as Task
 from bagpilot.worlds.rollouts import collect as collect

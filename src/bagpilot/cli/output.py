@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -51,6 +51,14 @@ def show(result: Mapping[str, Any], as_json: bool) -> None:
     for key, value in shown.items():
         lines = _lines(value)
         print(f"{key.replace('_', ' '):{width}}  " + f"\n{'':{width}}  ".join(lines))
+
+
+def show_table(rows: Sequence[Mapping[str, Any]]) -> None:
+    """Print rows that have the same keys, in columns."""
+    cells = [list(rows[0]), *([_text(value) for value in row.values()] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for line in cells:
+        print("  ".join(map(str.rjust, line, widths)))
 
 
 def _lines(value: Any) -> list[str]:
