@@ -30,13 +30,16 @@ def _everything(contest: Contest, _settings: Any) -> None:
     for method in (value_runs.lspi_runs, value_runs.fitted_q_runs):
         value_runs.on_recording(contest, method)
     search(contest, seconds=1.5)
-    if not contest.settled:
-        value_runs.on_model(contest, value_runs.fitted_q_runs)
+    aim = contest.twin.aim
+    # A model that rests on a handful of samples is not worth a closer study.
+    if contest.settled or contest.twin.recording.recorded < contest.twin.fewest_transitions:
+        return
+    value_runs.on_model(contest, value_runs.fitted_q_runs)
     if not contest.settled:
         climb(contest, contest.best, seconds=3)
     # A teacher can lead into a dead end.
-    if contest.best and contest.best.success < 0.9 and not contest.twin.aim.only_to_last:
-        climb(contest, None, seconds=3)
+    if contest.best and contest.best.success < 0.8 and not (aim.only_to_last or aim.blind):
+        climb(contest, None, seconds=2.5)
 
 
 def _values(contest: Contest, settings: LspiSettings | FqiSettings) -> None:
@@ -89,6 +92,7 @@ def learn(
         policy = GreedyPolicy(
             info, run.basis, best.weights, iterates[:: -1 - len(iterates) // 20][::-1]
         )
+        policy.note(scores="preferences" if run.condition is None else "values")
         progress("judging", 0, 1)
         assessment = judge(contest.twin, policy, seed)
     details = {

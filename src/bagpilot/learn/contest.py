@@ -15,6 +15,7 @@ from bagpilot.policy.bases import Basis
 
 HEAT_EPISODES = 16
 FINAL_EPISODES = 128
+FINAL_SECONDS = 0.35
 
 
 def greedy(basis: Basis, weights: Floats) -> Act:
@@ -86,6 +87,8 @@ class Contest:
         episode = len(twin.recording) / twin.recording.starts.shape[1]
         wanted = 12 * episode if twin.aim.only_to_last else max(500, 150 * twin.steps_to_move(0.15))
         self.short_horizon = int(min(twin.horizon, max(wanted, 200), 1200))
+        affordable = int(FINAL_SECONDS / twin.step_cost(FINAL_EPISODES))
+        self._final_horizon = min(twin.horizon, max(self.short_horizon, affordable))
 
     @property
     def settled(self) -> bool:
@@ -125,7 +128,7 @@ class Contest:
         run, index = entrants[int(scores.argmax())]
         act = greedy(run.basis, run.iterates[index][None])
         final = roll_out(
-            self.twin, act, (FINAL_EPISODES, 1), self.twin.horizon, HARSH, self._luck(3)
+            self.twin, act, (FINAL_EPISODES, 1), self._final_horizon, HARSH, self._luck(3)
         )
         self.candidates.append(Candidate(run, index, final))
         if self.best is None or self.candidates[-1].beats(self.best):

@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bagpilot.learn.model.arrays import Array
 from bagpilot.learn.model.region import SmoothRegion
 from bagpilot.learn.model.rollouts import Rollouts
-from bagpilot.learn.model.twin import Twin
+from bagpilot.learn.model.twin import Twin, draw
 
-SAMPLES_PER_WEIGHT = 4
 SAMPLES_PER_ACTION = 5
 MAX_EXCESS = 4.0
 MAX_OUTSIDE = 0.3
-GOAL_EXAMPLES = 2
 
 
 class Doubt(NamedTuple):
@@ -31,12 +30,18 @@ def doubts_about(twin: Twin, rollouts: Rollouts) -> list[Doubt]:
 
 def _of_data(twin: Twin) -> Iterator[Doubt]:
     recording = twin.recording
-    needed = SAMPLES_PER_WEIGHT * (len(twin.dynamics.features.factors.linear) + 1) + 8
+    needed = twin.fewest_transitions
     if recording.recorded < needed:
         yield Doubt(
             "all",
             f"{recording.recorded} transitions are too few to check a model on.",
             f"Record at least {5 * needed} transitions of random actions.",
+        )
+    elif recording.episodes < 3 and recording.recorded < 500:
+        yield Doubt(
+            "good",
+            "One or two short episodes do not show where episodes start.",
+            "Record ten episodes or more.",
         )
     counts = recording.samples.action_counts(twin.task)
     if rare := [name for name, count in counts.items() if count < SAMPLES_PER_ACTION]:
@@ -44,6 +49,13 @@ def _of_data(twin: Twin) -> Iterator[Doubt]:
             "all",
             f"Action {', '.join(rare)} was taken fewer than {SAMPLES_PER_ACTION} times.",
             f"Record episodes that take {', '.join(rare)} as often as the other actions.",
+        )
+    names, still = np.array(twin.task.observation_names), np.ptp(recording.states, axis=1) == 0
+    if still.any() and recording.episodes < 5:
+        yield Doubt(
+            "good",
+            f"{', '.join(names[still])} had only one value in the recording.",
+            f"Record several episodes with different {', '.join(names[still])}.",
         )
     if (predictability := twin.dynamics.action_predictability) > 0.8:
         yield Doubt(
@@ -91,13 +103,18 @@ def _of_rules(twin: Twin) -> Iterator[Doubt]:
         )
     if ending := rules.learned_ending:
         ended = recording.terminated
-        if (ending(recording.reached) != ended).sum() > 0.5 * ended.sum() + 1:
+        found = ending(recording.reached)
+        if (found & ended).sum() < ended.sum() / 2 or found.sum() > 3 * ended.sum() + 20:
             yield Doubt(
                 "all",
                 "Where an episode ends cannot be told from the observations.",
                 "Observe the signals that end an episode. Mark a time limit as truncated.",
             )
-        if aim.goal_ends and isinstance(ending, SmoothRegion) and ended.sum() <= GOAL_EXAMPLES:
+        if (
+            aim.goal_ends
+            and isinstance(ending, SmoothRegion)
+            and ended.sum() < len(ending.rows) - len(twin.space.circles)
+        ):
             yield Doubt(
                 "good",
                 f"The goal is known from only {ended.sum()} arrival(s).",
@@ -118,10 +135,13 @@ def _of_rules(twin: Twin) -> Iterator[Doubt]:
 
 
 def _of_rollouts(twin: Twin, rollouts: Rollouts) -> Iterator[Doubt]:
-    if (outside := rollouts.outside.mean()) > MAX_OUTSIDE:
-        low, high = twin.outside.low, twin.outside.high
-        shares = ((rollouts.visited < low) | (rollouts.visited > high)).mean(axis=1)
-        name = twin.task.observation_names[shares.argmax()]
+    beyond = _beyond_the_recording(twin, rollouts.visited)
+    if (
+        outside := max(
+            rollouts.outside.mean(), beyond[twin.space.circular].mean(axis=1).max(initial=0)
+        )
+    ) > MAX_OUTSIDE:
+        name = twin.task.observation_names[beyond.mean(axis=1).argmax()]
         yield Doubt(
             "good",
             f"The policy spends {outside:.0%} of its time where nothing was recorded.",
@@ -133,3 +153,13 @@ def _of_rollouts(twin: Twin, rollouts: Rollouts) -> Iterator[Doubt]:
             f"Only the first {twin.horizon} steps of each episode were imagined.",
             "Watch one whole episode before leaving the robot alone.",
         )
+
+
+def _beyond_the_recording(twin: Twin, states: Array) -> Array:
+    """For each observation of each state. An angle has no ends: it must lie near a recorded one."""
+    beyond: Array = (states < twin.outside.low) | (states > twin.outside.high)
+    for row in np.flatnonzero(twin.space.circular):
+        recorded = draw(twin.recording.reached, 3000, np.random.default_rng(0))[row]
+        sectors, seen = (np.rint(angles * 6 / np.pi) % 12 for angles in (states[row], recorded))
+        beyond[row] = ~np.isin(sectors, seen)
+    return beyond

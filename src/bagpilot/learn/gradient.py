@@ -60,9 +60,9 @@ def climb(contest: Contest, teacher: Candidate | None, seconds: float) -> None:
                 contest.enter([runs.pop()])
                 if contest.settled:
                     return
-    # The last is nearly always the best, and a heat is too short to show a small difference.
     contest.enter(runs[-1:])
-    contest.enter(runs[:-1])
+    if contest.candidates[-1].success < 0.99:  # Else the last is as good as any before it.
+        contest.enter(runs[:-1])
 
 
 class Practice:
@@ -76,7 +76,7 @@ class Practice:
         self.fleet = Fleet(twin, self._draw_starts(ROBOTS), MODELS, HARSH, rng)
         self.lifetime = min(twin.horizon // self.hold, 300)
         self.ages = rng.integers(self.lifetime, size=ROBOTS)
-        inputs = len(twin.space.unrolled(self.starts))
+        inputs = len(twin.arena.unrolled(self.starts))
         self.actor, self.critic = Network(inputs, twin.actions, rng), Network(inputs, 1, rng)
 
     def _draw_starts(self, count: int) -> Array:
@@ -86,11 +86,11 @@ class Practice:
         """Mostly do as `teacher` does."""
         chosen = (teacher.weights @ teacher.run.basis(self.starts.T.astype(float)).T).argmax(axis=0)
         chances = 0.7 * np.eye(self.twin.actions)[:, chosen] + 0.3 / self.twin.actions
-        self.actor.fit(self.twin.space.unrolled(self.starts), chances, 300, self.rng, softmax)
+        self.actor.fit(self.twin.arena.unrolled(self.starts), chances, 300, self.rng, softmax)
 
     def greedy_form(self) -> tuple[HiddenLayer, Array]:
         """The basis and weights that take the actor's likeliest action."""
-        space, actor = self.twin.space, self.actor
+        space, actor = self.twin.arena, self.actor
         layers = [
             np.hstack(pair).astype(float) for pair in zip(actor.weights, actor.biases, strict=True)
         ]
@@ -107,8 +107,6 @@ class Practice:
         for _ in range(self.hold):
             rewards, ended = fleet.step(actions)
             earned += ~over * rewards / scale
-            if twin.wary:
-                ended = ended | twin.far_outside(fleet.states)
             if ended.any():
                 ending = np.where(
                     fleet.succeeded(rewards, ended), 0.5, aim.worst_reward * steps / scale - 0.5
@@ -121,7 +119,7 @@ class Practice:
 
     def play(self) -> Array:
         """A column for each decision: inputs, then action, its chance, advantage and value."""
-        fleet, unrolled = self.fleet, self.twin.space.unrolled
+        fleet, unrolled = self.fleet, self.twin.arena.unrolled
         fleet.draw_models(MODELS)
         inputs = unrolled(fleet.seen)
         values, decisions, surprises, cuts = self.critic(inputs)[0], [], [], []

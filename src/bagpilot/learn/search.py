@@ -27,7 +27,7 @@ def search(contest: Contest, seconds: float = 2.0) -> None:
     """Enter the best first guess and, unless that settles it, what about `seconds` make of it."""
     twin, rng = contest.twin, contest.rng
     commands = twin.dynamics.controls.commands.astype(float)
-    basis = scaled_bases.polynomial(twin.space, twin.aim.target, 1)
+    basis = scaled_bases.polynomial(twin.arena, twin.aim.target, 1)
 
     def weights(gains: Floats) -> Floats:
         scores: Floats = commands.T @ gains.reshape(len(gains), len(commands), -1)

@@ -92,8 +92,8 @@ def on_model(
     twin, rng = contest.twin, contest.rng
     count = IMAGINED_SAMPLES // twin.actions
     practice = twin.practice_states(contest.visited, count * 3 // 4, rng)
-    practice = practice + 0.15 * twin.space.scale * rng.standard_normal(practice.shape)
-    states = np.hstack([twin.space.constrain(practice), twin.space.scatter(count // 4, 0.05, rng)])
+    practice = practice + 0.15 * twin.arena.scale * rng.standard_normal(practice.shape)
+    states = np.hstack([twin.space.constrain(practice), twin.arena.scatter(count // 4, 0.05, rng)])
     hold = twin.steps_to_move(0.2)
     gamma = gammas[-1] if gammas else 1 - 1 / max(min(twin.horizon / 2, 50 * hold), 2)
     samples = imagine(twin, states, hold, gamma, rng)

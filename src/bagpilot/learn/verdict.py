@@ -157,9 +157,7 @@ def _advice(verdict: str, evidence: Evidence, doubts: list[Doubt]) -> list[str]:
             "Nothing is missing. Try the policy, in shadow mode first on a real robot."
         ]
     twin, likely, harsh = evidence.twin, evidence.likely, evidence.harsh
-    episodes = max(
-        twin.recording.starts.shape[1] * twin.recording.recorded // len(twin.recording), 5
-    )
+    episodes = max(twin.recording.episodes, 5)
     if likely.succeeded.mean() < POOR_SUCCESS:
         advice.append(
             f"Record {2 * episodes} more episodes of random actions, from varied starts, and train "

@@ -116,6 +116,26 @@ class Samples:
         )
         return Samples.concatenate([self, image])
 
+    def to_d3rlpy(self) -> dict[str, Any]:
+        """The keyword arguments of `d3rlpy.dataset.MDPDataset`.
+
+        There a row's next state is the row below, so a cut episode gains a row for its last state.
+        """
+        breaks = (self.next_observations[:-1] != self.observations[1:]).any(axis=1)
+        ends = np.r_[breaks | (np.diff(self.episodes) != 0), True][: len(self)] | self.truncated
+        cuts = np.flatnonzero(ends & ~self.terminated)
+
+        def padded(column: Any, last: Any) -> Any:
+            return np.insert(column, cuts + 1, last, axis=0)
+
+        return {
+            "observations": padded(self.observations, self.next_observations[cuts]).astype("f4"),
+            "actions": padded(self.actions, 0)[:, None],
+            "rewards": padded(self.rewards, 0).astype("f4")[:, None],
+            "terminals": padded(self.terminated, False).astype("f4"),
+            "timeouts": padded(np.zeros(len(self), "f4"), 1),
+        }
+
     def action_counts(self, task: Task) -> dict[str, int]:
         """How often each of the task's actions was taken."""
         counts = np.bincount(self.actions, minlength=len(task.action_names))

@@ -21,13 +21,13 @@ class Aim:
     """The rewards' scale, and the states that they point to."""
 
     sparse: bool
+    steady: bool
+    """Every step that does not end the episode pays the same."""
     can_fail: bool
     has_goal: bool
     """Some rare states pay more than the rest."""
     goal_ends: bool
     """To reach the goal ends the episode."""
-    blind: bool
-    """No known reward or ending tells one state from another."""
     goal_reward: float
     """An ending that pays this much or more is an arrival; any other is a failure."""
     typical_reward: float
@@ -42,70 +42,72 @@ class Aim:
     @classmethod
     def of(cls, recording: Recording, space: Space, rules: Rules, rng: np.random.Generator) -> Aim:
         """Read the recording and, where the task states its rules, states that it never reached."""
-        states, actions = recording.reached, recording.actions
-        rewards, ended = recording.rewards, recording.terminated
-        running = rewards[~ended | ended.all()]
-        if not rules.learned_reward:
-            probes = np.hstack([space.scatter(PROBES, margin, rng) for margin in (0.1, 1, 5)])
-            some = rng.choice(actions, probes.shape[1])
-            paid, stopped = rules.judge(probes, some, probes)
-            # Far from the data, only a goal is of interest, and only if none lies nearer.
-            near = np.arange(len(some)) < PROBES
-            kept = near | (paid > max(rewards.max(), paid[near].max())) & (
-                len(np.unique(paid)) <= SPARSE_VALUES
-            )
-            kept |= stopped & (not ended.any() and not stopped[near].any())
-            states, actions = np.hstack([states, probes[:, kept]]), np.r_[actions, some[kept]]
-            rewards, ended = np.r_[rewards, paid[kept]], np.r_[ended, stopped[kept]]
-        recorded = np.arange(len(rewards)) < len(recording)
-        succeeded = rules.succeeded(states, actions, states, ended)
-
+        running = recording.rewards[~recording.terminated]
+        running = running if len(running) else np.zeros(1)
         usual, high = np.quantile(running, [0.5, 0.9])
-        top = float(rewards[~ended].max(initial=running.max()))
         sparse = len(np.unique(running.round(9))) <= SPARSE_VALUES
         # Where every step costs the same, an ending that costs no more is a relief.
         goal_reward = float(usual if sparse and high < 0 else max(high, 0) * 1.001 + 1e-9)
-        arrived = ended & (rewards >= goal_reward if succeeded is None else succeeded)
+
+        states, rewards, ended, succeeded, ring = _probe(recording, space, rules, rng)
+        arrived = ended & (rewards >= goal_reward)
+        if succeeded is not None:  # If only an ending can succeed, that alone marks the goal.
+            arrived = succeeded & (arrived if succeeded[~ended].any() else ended)
+        tops = [rewards[~ended & (ring <= k)].max(initial=running.max()) for k in range(4)]
+        gain = 0.1 * (tops[1] - usual)
+        # The best may lie beyond the data, unless the reward only grows and grows.
+        top = (
+            tops[3]
+            if tops[3] > tops[1] + gain and tops[3] - tops[2] < 2 * (tops[2] - usual)
+            else tops[1]
+        )
+        steady = bool(np.isclose(top, running.min(), atol=1e-12))
         if arrived.any():
             best = arrived
-        elif sparse and top == running.min() and succeeded is not None and succeeded.any():
-            best = succeeded & (recorded | (not succeeded[recorded].any()))
+        elif steady and succeeded is not None:
+            best = succeeded
         elif sparse:
-            best = ~ended & (rewards >= top) & (recorded | (top > usual))
+            best = ~ended & np.isclose(rewards, top)
         else:
-            best = ~ended & (rewards >= np.quantile(rewards[~ended | ended.all()], 0.99))
-        has_goal = bool(
-            arrived.any()
-            or (sparse and best.sum() > 0 and best[recorded].sum() < 0.5 * len(running))
+            among = rewards[~ended & (ring <= (1 if top == tops[1] else 3))]
+            best = ~ended & (rewards >= np.quantile(among, 0.99)) & (rewards <= top)
+        # The innermost examples, once there are a few.
+        enough = next((k for k in range(3) if (best & (ring <= k)).sum() >= 30), 3)
+        chosen = states[:, best & (ring <= enough)] if best.any() else recording.reached
+        target = space.middle(chosen)
+        # An observation matters where the goal is narrow, or off the data's centre.
+        inside, overall = (
+            np.square(space.difference(points, target)).mean(axis=1) + 1e-20
+            for points in (chosen, recording.states)
         )
-
-        chosen = states[:, best] if best.any() else states
-        target, metric = space.middle(chosen), np.ones(len(states))
-        if has_goal:  # An observation matters where the goal is narrow, or off the data's centre.
-            inside, overall = (
-                np.square(space.difference(points, target)).mean(axis=1) + 1e-20
-                for points in (chosen, recording.reached)
-            )
-            metric = np.maximum(1 - inside / overall, 0.01) ** 2
+        relevance = 1 - inside / overall
+        rare = best[ring == 0].sum() < 0.8 * len(running)
+        has_goal = bool(arrived.any() or (sparse and rare and relevance.max() > 0.4))
+        metric = np.maximum(relevance, 0.01) ** 2 if has_goal else np.ones(len(states))
         return cls(
             sparse=sparse,
+            steady=steady,
             can_fail=bool((ended & ~arrived).any()),
             has_goal=has_goal,
             goal_ends=bool(arrived.any()),
-            blind=bool(not ended.any() and not has_goal and np.ptp(rewards) == 0),
             goal_reward=goal_reward,
             typical_reward=float(np.sqrt(np.square(running).mean())),
             worst_reward=float(min(np.quantile(running, 0.01), 0)),
-            best_reward=top,
-            largest_reward=float(max(np.abs(rewards[ended | recorded]).max(), abs(top), 1e-12)),
-            target=target.astype(np.float32),
+            best_reward=float(top),
+            largest_reward=float(max(np.abs(rewards[ended | (ring == 0)]).max(), abs(top), 1e-12)),
+            target=target.astype(space.precision),
             metric=(metric / metric.sum() / space.scale[:, 0] ** 2).astype(np.float32),
         )
 
     @property
     def only_to_last(self) -> bool:
         """Every policy that never fails is as good as any other."""
-        return self.sparse and self.can_fail and not self.has_goal
+        return self.steady and self.can_fail and not self.has_goal
+
+    @property
+    def blind(self) -> bool:
+        """No known reward or ending tells one state from another."""
+        return self.steady and not self.can_fail and not self.has_goal
 
     @property
     def goal_unseen(self) -> bool:
@@ -123,3 +125,22 @@ class Aim:
             1 + np.sqrt(self.metric @ np.square(space.difference(states, self.target)))
         )
         return 1 - closeness if self.goal_unseen else closeness
+
+
+def _probe(
+    recording: Recording, space: Space, rules: Rules, rng: np.random.Generator
+) -> tuple[Array, Array, Array, Array | None, Array]:
+    """States, what reaching each pays, whether it ends or succeeds, and its ring.
+
+    Ring 0 is the recording; rings 1 to 3 are made up, ever further out.
+    """
+    states, actions = recording.reached, recording.actions
+    rewards, ended, ring = recording.rewards, recording.terminated, np.zeros(len(recording), int)
+    if not rules.learned_reward:
+        probes = np.hstack([space.scatter(PROBES, margin, rng) for margin in (0.1, 1, 5)])
+        some = rng.choice(actions, probes.shape[1])
+        paid, stopped = rules.judge(probes, some, probes)
+        states, actions = np.hstack([states, probes]), np.r_[actions, some]
+        rewards, ended = np.r_[rewards, paid], np.r_[ended, stopped]
+        ring = np.r_[ring, np.repeat([1, 2, 3], PROBES)]
+    return states, rewards, ended, rules.succeeded(states, actions, states, ended), ring

@@ -59,6 +59,8 @@ class Dynamics:
     deviations: Array
     """(members, observations, features): how far other data would have moved the weights."""
     noise: Noise
+    checked_weights: Array
+    """Those fitted without the held-out episodes."""
     held_out_error: Array
     """For each observation, the held-out error of one step over the spread of its change."""
     held_out_excess: float
@@ -74,6 +76,23 @@ class Dynamics:
         change: Array = self.weights @ self.features(self.controls.inputs(states, actions, history))
         return change
 
+    @property
+    def delay(self) -> float:
+        """The mean age, in periods, of the commands that move the state at the data's centre."""
+        count = self.controls.commands.shape[1]
+        states, effects = np.repeat(self.space.centre, count, axis=1), []
+        held = self.controls.inputs(states, np.zeros(count, int), self.controls.at_rest(count))
+        for age in range(self.controls.lags + 1):
+            inputs, first = held.copy(), len(states) + age * len(self.controls.commands)
+            inputs[first : first + len(self.controls.commands)] = self.controls.commands
+            effects.append(
+                np.square(
+                    np.ptp(self.weights @ self.features(inputs) / self.space.scale, axis=1)
+                ).sum()
+                ** 0.5
+            )
+        return float(np.arange(len(effects)) @ effects / (sum(effects) + 1e-20))
+
 
 def fit_dynamics(
     recording: Recording, space: Space, controls: Controls, rng: np.random.Generator
@@ -85,16 +104,17 @@ def fit_dynamics(
     distance = space.remoteness(recording.states)
     free = np.ones(len(recording), bool)
     for stop in space.stops:
-        free &= ~stop.reached(recording.reached.astype(np.float32))
+        free &= ~stop.reached(recording.reached)
     # Of a long recording, keep the rare states first.
     priority = rng.exponential(size=len(recording)) / (0.3 + distance) + 1e9 * ~free
     rows = np.sort(np.argsort(priority)[: min(FITTED_SAMPLES, max(free.sum(), 2))])
     held_out, targets = recording.held_out[rows], changes[:, rows]
 
-    factors = Factors.of(inputs, space.circular, count, count + len(controls.commands))
+    factors = Factors.of(inputs, space.wrapped, count + len(controls.commands))
     features = Features.chosen(factors, inputs[:, rows], targets, held_out, rng)
     values = features(inputs[:, rows])
-    error, excess = _held_out_error(features, values, targets, held_out)
+    checked = features.solve(values[:, ~held_out], targets[:, ~held_out])
+    error, excess = _held_out_error(targets - checked @ values, targets, held_out)
     weights = features.solve(values, targets)
 
     following = rows[(recording.steps[rows] > 0) & free[rows - 1]]
@@ -129,6 +149,7 @@ def fit_dynamics(
         weights.astype(np.float32),
         np.concatenate([deviations, -deviations]).astype(np.float32),
         Noise.of(residuals, distance[rows], share),
+        checked,
         error,
         excess,
         persistence,
@@ -138,13 +159,10 @@ def fit_dynamics(
     )
 
 
-def _held_out_error(
-    features: Features, values: Array, targets: Array, held_out: Array
-) -> tuple[Array, float]:
-    if not held_out.any():
+def _held_out_error(residuals: Array, targets: Array, held_out: Array) -> tuple[Array, float]:
+    if held_out.all() or not held_out.any():
         return np.full(len(targets), np.inf), np.inf
-    weights = features.solve(values[:, ~held_out], targets[:, ~held_out])
-    squares = np.square(targets - weights @ values) / (targets.var(axis=1, keepdims=True) + 1e-20)
+    squares = np.square(residuals) / (targets.var(axis=1, keepdims=True) + 1e-20)
     unseen, seen = (np.sqrt(squares[:, part].mean(axis=1)) for part in (held_out, ~held_out))
     return unseen, float((unseen / (seen + 0.02)).max())
 

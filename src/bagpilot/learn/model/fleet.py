@@ -17,10 +17,12 @@ class Stress:
     """Multiplies the differences between models."""
     blur: float
     """Moves the recorded starts by up to this many standard deviations."""
+    strict: bool = False
+    """Some models accept a learned goal only close to its examples."""
 
 
 LIKELY = Stress(noise=1.0, doubt=1.0, blur=0.0)
-HARSH = Stress(noise=1.25, doubt=1.75, blur=0.5)
+HARSH = Stress(noise=1.25, doubt=1.75, blur=0.5, strict=True)
 
 
 class Fleet:
@@ -37,7 +39,7 @@ class Fleet:
         same_luck: bool = False,
     ) -> None:
         self.twin, self.stress, self.rng, self.same_luck = twin, stress, rng, same_luck
-        self.states: Array = states.astype(np.float32)
+        self.states: Array = states.astype(twin.space.precision)
         self.seen = self.states
         self.history = twin.dynamics.controls.at_rest(states.shape[1])
         self._finite = twin.space.box(100)
@@ -49,6 +51,11 @@ class Fleet:
         dynamics = self.twin.dynamics
         self.members = np.resize(self.rng.permutation(len(dynamics.deviations)), rows)
         self._weights = dynamics.weights + self.stress.doubt * dynamics.deviations[self.members]
+        aim = self.twin.aim
+        strict = self.stress.strict and aim.goal_ends and not aim.can_fail
+        self._strictness = np.repeat(
+            strict * self.rng.random(rows) ** 3, self.states.shape[1] // rows
+        )
 
     def step(self, actions: Array) -> tuple[Array, Array]:
         """Advance one period; give the rewards, and where episodes ended."""
@@ -70,14 +77,17 @@ class Fleet:
             error = self._sensor[:, :, None] * self.rng.standard_normal((count, *draws), np.float32)
             self.seen = (reached.reshape(grid) + error).reshape(count, -1)
         self._last = left, actions, self.seen
-        return self.twin.rules.judge(*self._last)
+        rewards, ended = self.twin.rules.judge(*self._last, self._strictness)
+        self._strayed = self.twin.forbidden(self.seen) if self.twin.forbidden else np.False_
+        return rewards, ended | self._strayed
 
     def succeeded(self, rewards: Array, ended: Array, step: int = 1) -> Array:
         """Which episodes would count as successes, had that step been their last."""
         stated, aim = self.twin.rules.succeeded(*self._last, ended, step), self.twin.aim
-        if stated is not None:
-            return stated
-        return ended & (rewards >= aim.goal_reward) if aim.goal_ends else ~ended
+        if stated is None:
+            stated = ended & (rewards >= aim.goal_reward) if aim.goal_ends else ~ended
+        succeeded: Array = stated & (~ended | aim.goal_ends) & ~self._strayed
+        return succeeded
 
     def restart(self, which: Array, states: Array) -> None:
         """Begin new episodes from `states` in the places that `which` marks."""
@@ -89,4 +99,5 @@ class Fleet:
         kept = np.flatnonzero(np.outer(rows, columns))
         self.states, self.seen = self.states.take(kept, axis=1), self.seen.take(kept, axis=1)
         self.history, self._weights = self.history.take(kept, axis=1), self._weights[rows]
+        self._strictness = self._strictness[kept]
         return kept

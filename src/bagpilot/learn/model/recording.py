@@ -28,13 +28,15 @@ class Recording:
     """How many transitions each one comes after, without a break."""
     pieces: Array
     """Numbers the episodes or, of fewer than ten, stretches of them. Mirror images share one."""
+    # Counted without mirror images.
     recorded: int
-    """Transitions, without their mirror images."""
+    episodes: int
 
     @classmethod
     def of(cls, task: Task, samples: Samples, mirror: bool) -> Recording:
         """Lay out `samples`, and with `mirror` their images too, if the task has any."""
         starts = samples.observations[np.unique(samples.episodes, return_index=True)[1]]
+        episodes = len(starts)
         if (stride := -(-len(samples) // MAX_TRANSITIONS)) > 1:
             samples = samples[np.arange(len(samples)) // STRETCH % stride == 0]
         follows = (samples.observations[1:] == samples.next_observations[:-1]).all(axis=1)
@@ -47,7 +49,7 @@ class Recording:
             samples, starts = samples.mirrored(task), np.vstack([starts, starts * task.mirror[0]])
             steps, pieces = np.tile(steps, 2), np.tile(pieces, 2)
         states, reached = samples.observations.T.copy(), samples.next_observations.T.copy()
-        return cls(samples, states, reached, starts.T, steps, pieces, recorded)
+        return cls(samples, states, reached, starts.T, steps, pieces, recorded, episodes)
 
     def __len__(self) -> int:
         return len(self.samples)

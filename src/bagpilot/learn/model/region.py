@@ -11,8 +11,10 @@ from bagpilot.learn.model.arrays import Array
 from bagpilot.learn.model.space import Space
 
 LANDMARKS = 30
-MAX_MEMBERS = 2000
-MAX_OTHERS = 40_000
+MAX_MEMBERS = 1000
+MAX_OTHERS = 100_000
+NEAR_MISSES = 1500
+MAX_GROUPS = 8
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Region:
         space: Space, states: Array, inside: Array, rng: np.random.Generator
     ) -> Region | SmoothRegion:
         """Thresholds on single observations where those suffice, or else a smooth boundary."""
-        bounds = np.tile([-np.inf, np.inf], (len(states), 1)).astype(np.float32)
+        bounds: Array = np.tile([-np.inf, np.inf], (len(states), 1)).astype(space.precision)
         members, others = states[:, inside], states[:, ~inside]
         if not others.size:
             return Region(bounds[:, 1:], bounds[:, :1])
@@ -44,8 +46,8 @@ class Region:
             return Region(bounds[:, :1], bounds[:, 1:])
         return SmoothRegion.fit(space, states[:, inside], others, rng)
 
-    def __call__(self, states: Array) -> Array:
-        """Which states are inside."""
+    def __call__(self, states: Array, strictness: Array | float = 0.0) -> Array:
+        """Which states are inside. A threshold leaves no room for `strictness`."""
         return np.asarray(((states < self.low) | (states > self.high)).any(axis=0))
 
 
@@ -54,51 +56,87 @@ class SmoothRegion:
     """Where a quadratic, with bumps at some examples, is positive; but never far from them all."""
 
     space: Space
+    """Of the observations that the region depends on."""
+    rows: list[int]
     landmarks: Array
     middle: Array
-    metric: Array
-    """Weights of the squared distance from `middle`, which is at most 1 inside."""
+    metrics: Array
+    """Weights of the squared distance from `middle`, at most 1 inside: loose, then tight."""
     weights: Array
 
     @classmethod
     def fit(
         cls, space: Space, members: Array, others: Array, rng: np.random.Generator
     ) -> SmoothRegion:
-        """Separate `members` from `others`."""
+        """Separate `members` from `others` by as few observations as will do.
+
+        A handful of examples is easily fenced in by observations that have no part in the rule.
+        """
         members = members[:, rng.permutation(members.shape[1])[:MAX_MEMBERS]]
+        others = others[:, rng.permutation(others.shape[1])[:MAX_OTHERS]]
+        rows = list(range(len(members)))
+        best, loss = cls._over(rows, space, members, others)
+        alone = [(row,) for row in rows if not any(row in circle for circle in space.circles)]
+        groups: list[tuple[int, ...]] = [*space.circles, *alone]
+        while 1 < len(groups) <= MAX_GROUPS:
+            trials = [
+                cls._over([row for row in best.rows if row not in group], space, members, others)
+                for group in groups
+            ]
+            needless = int(np.argmin([trial[1] for trial in trials]))
+            if trials[needless][1] > loss + 0.1:
+                break
+            best = trials[needless][0]
+            del groups[needless]
+        return cls._over(best.rows, space, members, others, last=True)[0]
+
+    @classmethod
+    def _over(
+        cls, rows: list[int], space: Space, members: Array, others: Array, *, last: bool = False
+    ) -> tuple[SmoothRegion, float]:
+        """The region over these rows, and its loss as a share of that of finding no member."""
+        space, members, others = space.part(rows), members[rows], others[rows]
         middle = space.middle(members)
         squares = np.square(space.difference(members, middle))
-        metric = 1 / (squares.mean(axis=1) + space.scale[:, 0] ** 2)
-        metric /= 2 * (metric @ squares).max() + len(members)
-        others = others[:, metric @ np.square(space.difference(others, middle)) < 2]
-        others = others[:, rng.permutation(others.shape[1])[:MAX_OTHERS]]
+        metrics = 1 / (squares.mean(axis=1) + np.outer([2, 0.01], space.scale**2))
+        metrics /= 2 * (metrics @ squares).max(axis=1, keepdims=True) + len(members)
         landmarks = members[:, : LANDMARKS if members.shape[1] >= LANDMARKS else 0]
-        landmarks, middle, metric = (a.astype(np.float32) for a in (landmarks, middle, metric))
-        region = cls(space, landmarks, middle, metric, np.zeros(0))
-        weights = _separate(region.features(members), region.features(others))
-        return replace(region, weights=weights.astype(np.float32))
+        landmarks, middle, metrics = (
+            a.astype(space.precision) for a in (landmarks, middle, metrics)
+        )
+        region = cls(space, rows, landmarks, middle, metrics, np.zeros(0))
+        # The boundary is set by the near misses; a few of the rest keep it from bending back.
+        apart = space.squared_distances(members[:, :LANDMARKS], others).min(axis=0)
+        kept = np.union1d(np.argsort(apart)[:NEAR_MISSES], np.arange(len(apart))[:NEAR_MISSES])
+        inside = region.features(members)
+        weights, loss = _separate(inside, region.features(others[:, kept]))
+        if last:
+            outside = region.features(others)
+            for _ in range(2):
+                kept = np.union1d(kept, np.argsort(weights @ outside)[-NEAR_MISSES:])
+                weights, loss = _separate(inside, outside[:, kept])
+        return replace(region, weights=weights.astype(np.float32)), loss
 
     def features(self, states: Array) -> Array:
-        """One a row."""
+        """Of states that hold only `rows`. Many observations get no mixed products."""
         space = self.space
-        rows = [np.ones_like(states[0]), *space.unrolled(np.clip(states, *space.box(0.1)))]
-        pairs = (
-            combinations_with_replacement(rows, 2)
-            if len(rows) < 14
-            else zip(rows * 2, rows + rows[:1] * len(rows), strict=True)
-        )
+        plain = [np.ones_like(states[0]), *space.unrolled(np.clip(states, *space.box(0.1)))]
+        pairs = combinations_with_replacement(range(len(plain)), 2)
+        products = [plain[i] * plain[j] for i, j in pairs if len(plain) < 14 or i in (0, j)]
         apart = space.squared_distances(self.landmarks, states)
-        return np.vstack([*(a * b for a, b in pairs), np.exp(-np.minimum(apart, 30))])
+        return np.vstack([*products, np.exp(-np.minimum(apart, 30))])
 
-    def __call__(self, states: Array) -> Array:
-        """Which states are inside."""
-        inside: Array = self.metric @ np.square(self.space.difference(states, self.middle)) <= 1
+    def __call__(self, states: Array, strictness: Array | float = 0.0) -> Array:
+        """Which states are inside. At a `strictness` of 1, only those close to the examples are."""
+        states = states[self.rows]
+        loose, tight = self.metrics @ np.square(self.space.difference(states, self.middle))
+        inside: Array = loose + strictness * (tight - loose) <= 1
         if inside.any():
             inside[inside] = self.weights @ self.features(states[:, inside]) > 0
         return inside
 
 
-def _separate(members: Array, others: Array) -> Array:
+def _separate(members: Array, others: Array) -> tuple[Array, float]:
     """A support vector machine (squared hinge loss), by Newton's method with a line search."""
     signed = np.hstack([members, -others])
     weight = np.ones(signed.shape[1])
@@ -121,4 +159,4 @@ def _separate(members: Array, others: Array) -> Array:
         weights, margins = weights + length * step, margins + length * change
         if np.array_equal(short, margins < 1):
             break
-    return weights
+    return weights, float(min(losses) / (4 * weight[: members.shape[1]].sum()))

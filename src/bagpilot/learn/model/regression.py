@@ -67,11 +67,12 @@ class Features:
             *range(self.factors.required)
         }
         usable = [row for row in self.factors.usable if row % count in wanted]
-        angles = [r for r in usable if r // count in (2, 3) and count + r % count not in usable]
-        return [(row,) for row in [row for row in usable if row < 2 * count] + angles]
+        angles = self.factors.angles
+        # An angle's scaled form shows the network a small range, which its sine would hide.
+        return [(r,) for r in (*angles, *usable) if r < 2 * count or r % count in angles]
 
     def network_inputs(self, inputs: Array) -> Array:
-        """Each input scaled and clipped; an angle that goes round as its sine and cosine."""
+        """Each input scaled and clipped; an angle as its sine and cosine."""
         return self.factors.evaluate(inputs, self._network_terms)
 
     def __call__(self, inputs: Array) -> Array:

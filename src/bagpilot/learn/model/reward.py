@@ -79,7 +79,7 @@ def _fit_running(
     rows = rng.permutation(rows)[:FITTED_SAMPLES]
     known = inputs(recording.states, recording.actions, recording.reached)[:, rows]
     targets, count = recording.rewards[None, rows], len(recording.states)
-    factors = Factors.of(known, np.tile(space.circular, 2), 2 * count, count)
+    factors = Factors.of(known, np.tile(space.wrapped, 2), count)
     features = Features.chosen(factors, known, targets, recording.held_out[rows], rng)
     weights = features.solve(features(known), targets)[0].astype(np.float32)
     # A search would head for wherever the fit promises more than was ever paid.

@@ -41,10 +41,13 @@ def roll_out(
     horizon: int,
     stress: Stress,
     rng: np.random.Generator,
+    starts: Array | None = None,
 ) -> Rollouts:
-    """Run (episodes, policies) rollouts of at most `horizon` steps."""
+    """Run (episodes, policies) rollouts of at most `horizon` steps, by default from its starts."""
     space, aim = twin.space, twin.aim
-    starts = np.repeat(twin.draw_starts(shape[0], rng, stress.blur), shape[1], axis=1)
+    if starts is None:
+        starts = twin.draw_starts(shape[0], rng, stress.blur)
+    starts = np.repeat(starts, shape[1], axis=1)
     fleet = Fleet(twin, starts, shape[0], stress, rng, same_luck=True)
     results, totals = np.zeros((6, *shape)), np.zeros((6, starts.shape[1]))
     alive, visited = np.ones(starts.shape[1], bool), [starts[:, :: shape[1]]]
@@ -58,8 +61,6 @@ def roll_out(
         steps += alive
         if step % 2 == 0:  # These change slowly, and cost as much as the dynamics.
             outside += 2 * (alive & twin.outside(fleet.states))
-            if twin.wary:
-                ended = ended | twin.far_outside(fleet.states)
             if aim.has_goal:
                 np.maximum(hint, aim.hint(space, fleet.states) * alive, out=hint)
             elif aim.sparse:

@@ -50,10 +50,12 @@ class Rules:
         left, now = (dict(zip(task.observation_names, s, strict=True)) for s in (states, reached))
         return task.judge(left, actions, {**now, **more}, task.period)
 
-    def judge(self, states: Array, actions: Array, reached: Array) -> tuple[Array, Array]:
+    def judge(
+        self, states: Array, actions: Array, reached: Array, strictness: Array | float = 0.0
+    ) -> tuple[Array, Array]:
         """Each step's reward, and whether it ends the episode."""
         if self.learned_ending:
-            ended, rewards = self.learned_ending(reached), None
+            ended, rewards = self.learned_ending(reached, strictness), None
             if not self.learned_reward:
                 rewards = self._ask(self._paying, states, actions, reached, terminated=ended * 1.0)[
                     0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
@@ -46,6 +46,8 @@ class Space:
     circles: list[tuple[int, int]]
     """Pairs of rows that are the cosine and sine of one angle."""
     stops: list[Stop]
+    precision: type
+    """Single, which is faster, unless an observation is large beside its own spread."""
 
     @classmethod
     def of(cls, states: Array, reached: Array, wrapped: Array) -> Space:
@@ -69,14 +71,35 @@ class Space:
             if (stop := _stop(states, reached, row, side))
         ]
         scale = np.where(high > low, both.std(axis=1), 1)
-        columns = (c.astype(np.float32)[:, None] for c in (both.mean(axis=1), scale, low, high))
+        precision = np.float32 if (np.maximum(high, -low) < 300 * scale).all() else np.float64
+        columns = (c.astype(precision)[:, None] for c in (both.mean(axis=1), scale, low, high))
         centre, scale, lowest, highest = columns
         circular = wrapped & (high - low > 4)
-        return cls(centre, scale, lowest, highest, wrapped, circular, circles, stops)
+        return cls(centre, scale, lowest, highest, wrapped, circular, circles, stops, precision)
 
     @cached_property
     def _angles(self) -> list[int]:
         return [int(row) for row in np.flatnonzero(self.wrapped)]
+
+    def part(self, rows: list[int]) -> Space:
+        """The scales of some observations, without circles or stops."""
+        columns = self.centre, self.scale, self.low, self.high, self.wrapped, self.circular
+        centre, scale, low, high, wrapped, circular = (column[rows] for column in columns)
+        return Space(centre, scale, low, high, wrapped, circular, [], [], self.precision)
+
+    def reaching(self, target: Array) -> Space:
+        """This space, or one stretched about its centre until it holds `target`.
+
+        Every observation is stretched alike: to go further, a robot must also go faster.
+        """
+        offset = self.difference(target, self.centre)
+        room = np.where(offset > 0, self.high - self.centre, self.centre - self.low)
+        stretch = float(np.clip((np.abs(offset) / np.where(room > 0, room, np.inf)).max(), 1, 6))
+        if stretch < 1.2:
+            return self
+        low, high = (self.centre + stretch * (edge - self.centre) for edge in (self.low, self.high))
+        circular = self.wrapped & ((low < -3) | (high > 3))[:, 0]
+        return replace(self, scale=stretch * self.scale, low=low, high=high, circular=circular)
 
     def difference(self, states: Array, origins: Array) -> Array:
         """`states - origins`, the short way round for angles."""

@@ -31,51 +31,58 @@ NEGLIGIBLE_SHARE = 1e-5
 class Factors:
     """Six rows an input, by kind: scaled; scaled and clipped; sine; cosine; size; sign."""
 
-    centre: Array
-    scale: Array
-    low: Array
-    high: Array
+    # Plain numbers, which leave the precision of an array as it is.
+    centre: list[float]
+    scale: list[float]
+    low: list[float]
+    high: list[float]
     linear: tuple[int, ...]
     """Inputs that always get a term of their own."""
     usable: tuple[int, ...]
     """Rows that other terms may be built from."""
     required: int
 
-    @classmethod
-    def of(cls, inputs: Array, circular: Array, continuous: int, required: int) -> Factors:
-        """Scale to `inputs`, whose first `continuous` rows are measurements and the rest are flags.
+    angles: tuple[int, ...]
+    """Inputs that wrap. They enter only by sine and cosine, which hold all the way round."""
 
-        The first `required` rows always enter linearly, but for angles that go all the way round.
+    @classmethod
+    def of(cls, inputs: Array, wrapped: Array, required: int) -> Factors:
+        """Scale to `inputs`: first a measurement for each of `wrapped`, then commands and flags.
+
+        The first `required` rows always get a term.
         """
         count = len(inputs)
         low, high = inputs.min(axis=1), inputs.max(axis=1)
         span = high - low
         varying = [i for i in range(count) if span[i] > 0]
-        round_ = {i for i in varying if i < continuous and circular[i]}
-        usable = [count + i for i in varying if i not in round_]
+        angles = tuple(i for i in varying if i < len(wrapped) and wrapped[i])
+        usable = [count + i for i in varying if i not in angles]
         for i in varying:
-            if i >= continuous or len(np.unique(inputs[i, :500])) <= 3:
-                continue
-            if 1 < span[i] < 200:  # Could be radians, and wide enough to differ from a cubic.
+            if i in angles:
                 usable += [2 * count + i, 3 * count + i]
-            if low[i] < 0 < high[i] and i not in round_:
-                usable += [4 * count + i, 5 * count + i]
+            elif i < len(wrapped) and len(np.unique(inputs[i, :500])) > 3:
+                # It could be in radians, and wide enough for a sine to differ from a cubic.
+                usable += [2 * count + i, 3 * count + i] * bool(1 < span[i] < 200)
+                usable += [4 * count + i, 5 * count + i] * bool(low[i] < 0 < high[i])
+        centres = inputs.mean(axis=1)
+        centres[list(angles)] = np.angle(np.exp(1j * inputs[list(angles)]).sum(axis=1))
         columns = (
-            inputs.mean(axis=1),
+            centres,
             np.where(span > 0, inputs.std(axis=1), 1),
             low - 0.25 * span,
             high + 0.25 * span,
         )
-        centre, scale, low, high = (c.astype(np.float32)[:, None] for c in columns)
-        linear = tuple(i for i in varying if i < required and i not in round_)
-        return cls(centre, scale, low, high, linear, tuple(usable), required)
+        centre, scale, low, high = (column.tolist() for column in columns)
+        linear = tuple(i for i in varying if i < required)
+        return cls(centre, scale, low, high, linear, tuple(usable), required, angles)
 
     def row(self, inputs: Array, row: int) -> Any:
         """One factor. Those used in products are clipped, so that no product runs away."""
         kind, i = divmod(row, len(self.centre))
         value: Array = inputs[i]
         if kind == 0:
-            return (value - self.centre[i]) / self.scale[i]
+            offset = value - self.centre[i]
+            return (np.sin(offset) if i in self.angles else offset) / self.scale[i]
         if kind == 2:
             return np.sin(value)
         if kind == 3:
@@ -109,7 +116,7 @@ def choose_terms(
     required: list[Term] = [(), *((i,) for i in factors.linear)]
     chosen: list[list[Term]] = [[] for _ in targets]
     count = len(factors.centre)
-    plain = [(row,) for row in factors.usable if row < 2 * count]
+    plain = [(row,) for row in factors.usable if row < 2 * count or row % count in factors.angles]
     for _ in range(GROWTH_ROUNDS + 1):
         found = {term for terms in chosen for term in terms}
         parents = sorted(found | set(plain))

@@ -54,15 +54,34 @@ class Twin:
         self.rules = Rules(task, recording, self.space, controls, rng)
         self.aim = Aim.of(recording, self.space, self.rules, rng)
         self.horizon = min(task.max_steps, MAX_HORIZON)
-        self.outside, self.far_outside = Region(*self.space.box(0.25)), Region(*self.space.box(1))
+        # Where a policy may have to go, and so what its basis is scaled to.
+        self.arena = self.space.reaching(self.aim.target)
+        self.outside = Region(*self.space.box(0.25))
+        # Enough to fit a linear model a few times over.
+        self.fewest_transitions = 4 * len(self.dynamics.features.factors.linear) + 12
         # Where failures were learned, another limit may lie just past the data.
         self.wary = bool(self.rules.learned_ending) and self.aim.can_fail and not self.aim.has_goal
+        self.forbidden = self._forbidden()
         self._starts = self._running(self._task_starts(rng))
         change = self.dynamics.change(
             draw(recording.states, 2000, rng), rng.integers(self.actions, size=2000)
         )
         # Standard deviations that the state typically moves in one step.
-        self._pace = float(np.median(np.linalg.norm(change / self.space.scale, axis=0))) + 1e-9
+        self._pace = float(np.median(np.linalg.norm(change / self.arena.scale, axis=0))) + 1e-9
+
+    def _forbidden(self) -> Region | None:
+        """States that count as failures though the rules allow them, such as a passed limit."""
+        limits = self.task.spec.limits
+        if not (self.wary or limits):
+            return None
+        low, high = self.space.box(1 if self.wary else 1e3)
+        for row, name in enumerate(self.task.observation_names):
+            if name in limits:
+                low[row], high[row] = (
+                    max(low[row, 0], limits[name][0]),
+                    min(high[row, 0], limits[name][1]),
+                )
+        return Region(low, high)
 
     def _task_starts(self, rng: np.random.Generator) -> Array:
         """The recorded starts; but where exploring starts elsewhere, the world's own ranges."""
@@ -84,7 +103,7 @@ class Twin:
         spread = space.difference(self._starts, self._starts[:, :1]).std(axis=1, keepdims=True)
         shift = blur * rng.uniform(-1, 1, starts.shape)
         if self._starts.shape[1] < 10:  # Too few to show their spread.
-            moved = starts + shift * np.maximum(spread, 0.2 * space.scale)
+            moved = starts + shift * np.maximum(spread, 0.04 * (space.high - space.low))
         else:  # A start is not to be found much beyond all those seen.
             room = spread * 10 / self._starts.shape[1]
             low, high = (
@@ -93,7 +112,7 @@ class Twin:
             )
             moved = np.clip(starts + shift * spread, low - room, high + room)
         moved = space.constrain(moved)
-        return np.where(self.rules.ends(moved), starts, moved).astype(np.float32)
+        return np.where(self.rules.ends(moved), starts, moved).astype(self.space.precision)
 
     def practice_states(self, visited: Array, count: int, rng: np.random.Generator) -> Array:
         """Starts, recorded states, states that a policy `visited`, and states near the target."""
@@ -106,7 +125,9 @@ class Twin:
             draw(visited, part, rng),
             target + nearer,
         ]
-        return self._running(space.constrain(np.hstack(states))).astype(np.float32)
+        if self.arena is not space:
+            states.append(self.arena.scatter(2 * part, 0, rng))
+        return self._running(space.constrain(np.hstack(states))).astype(self.space.precision)
 
     def steps_to_move(self, deviations: float) -> int:
         """For how many periods to hold an action, so that the state moves about that far."""

@@ -1,0 +1,30 @@
+"""`bagpilot report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import bagpilot
+from bagpilot.cli import options
+from bagpilot.cli.output import show, working
+
+
+def command(
+    task_name: options.TaskName,
+    policy_file: options.PolicyFile,
+    recordings: options.Recordings,
+    output: Annotated[Path, Option("-o", "--output", help="The HTML file to write.")],
+    overrides: options.Overrides = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write one page of evidence on whether a policy will work."""
+    from bagpilot.report.page import refuse_other_file, write_report
+
+    with working() as progress:
+        task = bagpilot.load_task(task_name, overrides or ())
+        refuse_other_file(output)
+        policy = bagpilot.load_policy(policy_file, task)
+        samples = bagpilot.load_samples(task, *recordings)
+        assessment = write_report(task, policy, samples, output, progress)
+    show({"report": output, **assessment.summary()}, as_json)
