@@ -41,7 +41,7 @@ def test_pendulum():
 
 def test_bicycle_with_a_nearer_goal(monkeypatch):
     def nearer(name, overrides=None):
-        return load_task(name, {"signals.goal_x": 60, "max_steps": 4000, **(overrides or {})})
+        return load_task(name, {"signals.goal_x": 200, "max_steps": 9000, **(overrides or {})})
 
     monkeypatch.setattr(data_curves, "load_task", nearer)
     found = measured("bicycle", runs=1)

@@ -88,7 +88,7 @@ class Outcome:
             figure.subplots(1, len(self.plots), squeeze=False)[0], self.plots, strict=True
         ):
             for curve in plot.curves:
-                style = ("--" if curve.ours else "-") + ("." if len(curve.x) < 20 else "")
+                style = ("." if len(curve.x) < 20 else "") + ("--" if curve.ours else "-")
                 (line,) = axes.plot(curve.x, curve.mean, style, label=curve.label)
                 axes.fill_between(
                     curve.x, curve.low, curve.high, color=line.get_color(), alpha=0.18, linewidth=0

@@ -51,7 +51,7 @@ def run(bench: Bench) -> Outcome:
             np.tile(hand_made, (_ITERATIONS, 1)).T,
         ),
     ]
-    by_search = [Curve("cross-entropy search", np.arange(generations) + 1, progress, ours=True)]
+    by_search = [Curve("cross-entropy search", np.arange(generations + 1), progress, ours=True)]
     plots = [
         Plot("LSPI", "iteration", "lines a game", by_lspi, "linear"),
         Plot("Search", "generation", f"lines a game on {SEARCH_ROWS} rows", by_search, "linear"),
@@ -82,6 +82,7 @@ def _search(seed: int, generations: int) -> tuple[Floats, list[float], float]:
     began = time.thread_time()
     means = [generation.mean for generation in islice(tetris_search(rng), generations)]
     seconds = time.thread_time() - began
+    means.insert(0, np.zeros(6))
     lines = [Player(mean, SEARCH_ROWS).play(_GAMES_A_POINT, rng).mean() for mean in means]
     return means[-1], lines, seconds
 
