@@ -21,7 +21,6 @@ from bagpilot.nodes.wiring import node_names, resolved
 from bagpilot.task.safety import Bounds, check_for_robot
 
 _SURVEY_SECONDS = 0.1
-_SETTLE_SECONDS = 1.0  # for DDS to bring news of a pressed e-stop or a rival publisher
 _QUIET_SECONDS = 4.0  # while the other nodes start, their absence is no news
 _ARM_SECONDS = 30.0  # `arm:=true` waits this long, and so cannot start a robot much later
 _RECORDING_SECONDS = 3.0  # for the learner to confirm the last state
@@ -61,7 +60,8 @@ class Bridge(Program[BridgeParameters]):
     def poll(self, now: float) -> float:
         # Every rule is applied before the heartbeat, which vouches for them.
         may_move, due = self._may_move(now), math.inf
-        if self._pacer.tick(now) and may_move and not self._episodes.budget_spent:
+        deciding = self._pacer.tick(now, at_rest=not self._episodes.running)
+        if deciding and may_move and not self._episodes.budget_spent:
             self._episodes.tick(now, self._sensors.signals.values)
         if self._live:
             due = min(self._episodes.poll(now), self._sensors.stale_at())
@@ -157,7 +157,7 @@ class Bridge(Program[BridgeParameters]):
             found.append("no controller publishes 'action'")
         if self._episodes.gate and not self.node.count_publishers(resolved(self.node, "recorded")):
             found.append("no learner is recording")
-        if now < self._started + _SETTLE_SECONDS:
+        if now < self._started + self.parameters.settle:
             found.append("still looking for other nodes")
         return found + self._rivals()
 
@@ -200,7 +200,7 @@ class Bridge(Program[BridgeParameters]):
 
     def _arm_once(self, now: float) -> None:
         if problems := self._wiring_problems(now):
-            if now > self._started + _ARM_SECONDS:
+            if now > self._started + self.parameters.settle + _ARM_SECONDS:
                 raise BagpilotError(f"could not arm in {_ARM_SECONDS:g} s: {'; '.join(problems)}")
             return
         self._arm_wanted = False

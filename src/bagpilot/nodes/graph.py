@@ -140,7 +140,7 @@ def recording(arguments: RecordArguments) -> list[NodeSpec]:
         arguments = arguments.model_copy(update={"seed": secrets.randbits(31)})
     episodes = arguments.episodes or task.spec.explore.episodes
     bridge = node("bridge", BridgeParameters, arguments, episodes=episodes, policy="", learner=True)
-    places = robots or [None]
+    places: list[str | None] = [*robots] or [None]
     return [
         *(bridge._replace(namespace=place, finishes=True) for place in places),
         *(node("watchdog", TaskParameters, arguments)._replace(namespace=p) for p in places),

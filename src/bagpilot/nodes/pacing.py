@@ -1,5 +1,7 @@
 """When to decide: once a period, and just after a sensor's message if one comes near that time."""
 
+import math
+
 _WINDOW = 0.25  # periods, either side of the time that is due
 _PULL = 0.1
 
@@ -28,14 +30,14 @@ class Pacer:
         self._sensed_at = now
         self._fresh = now >= self._due - min(self._interval / 2, self._window)
 
-    def tick(self, now: float) -> bool:
-        """Whether to decide now."""
+    def tick(self, now: float, at_rest: bool = False) -> bool:
+        """Whether to decide now. Between episodes the grid may jump, and so falls in at once."""
         if not self._fresh and now < self.deadline:
             return False
         if now > self.deadline + self._window:
             self._due = now  # after a stall, a rush to catch up would starve the controller
-        elif self._fresh:
-            self._due += _PULL * (now - self._due)
+        offset = math.remainder(self._sensed_at - self._due, self._interval)
+        self._due += offset if at_rest else _PULL * offset
         self._due += self._period
         self._fresh = False
         return True

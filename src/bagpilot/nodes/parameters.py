@@ -80,6 +80,11 @@ class ArmingParameters(TaskParameters):
     arm: bool = Field(
         default=False, description="Arm once, when all is connected. THE ROBOT WILL MOVE."
     )
+    settle: float = Field(
+        default=3.0,
+        ge=0,
+        description="Seconds before arming, for DDS to bring news of a pressed e-stop or a rival.",
+    )
     episodes: int = Field(default=0, ge=0, description="End after this many episodes; 0 for never.")
     steps: int = Field(default=0, ge=0, description="End after this many steps; 0 for never.")
 

@@ -174,7 +174,7 @@ class RobotEpisodes:
             self._episode.begin(NO_ACTION)
         self._acting, self._unanswered_since = True, math.inf
         self.tally.actions[self._task.action_names[action]] += 1
-        self.tally.latencies.append(now - self._published_at)
+        self.tally.latencies_ms.append(1e3 * (now - self._published_at))
 
     def _finish(self, step: Step) -> None:
         self._command.stop()

@@ -14,7 +14,7 @@ class RunTally:
         self.actions = dict.fromkeys(action_names, 0)
         self.out_of_range: Counter[str] = Counter()
         self.stops: deque[str] = deque(maxlen=20)
-        self.latencies: deque[float] = deque(maxlen=1000)
+        self.latencies_ms: deque[float] = deque(maxlen=1000)
         self._successes = self._ended_steps = 0
         self._return = self._ended_return = 0.0
 
@@ -31,7 +31,7 @@ class RunTally:
     def summary(self) -> dict[str, Any]:
         """The means are of the episodes that have ended, and the latency is of the latest steps."""
         ended = self.episodes
-        latency = [round(1e3 * pick(self.latencies or [0.0]), 3) for pick in (median, max)]
+        latencies = self.latencies_ms
         return {
             "episodes": ended,
             "steps": self.steps,
@@ -40,7 +40,8 @@ class RunTally:
             "mean_return": self._ended_return / ended if ended else None,
             "action_counts": dict(self.actions),
             "missed_deadlines": self.missed,
-            "latency_ms": {"median": latency[0], "max": latency[1]} if self.latencies else None,
+            "latency_median_ms": round(median(latencies), 3) if latencies else None,
+            "latency_max_ms": round(max(latencies), 3) if latencies else None,
             "out_of_range": dict(self.out_of_range),
             "stops": list(self.stops),
         }

@@ -70,9 +70,11 @@ class StandIn(Program[StandInParameters]):
 
     def poll(self, now: float) -> float:
         if now >= self._reading_due:
-            self._reading_due = max(self._reading_due + self._interval, now + self._interval / 2)
-            self._deliver(now)
-            self._advance(now)
+            # A robot samples on its own clock, however late this process is woken.
+            sampled = now - (now - self._reading_due) % self._interval
+            self._reading_due = sampled + self._interval
+            self._deliver(sampled)
+            self._advance(sampled)
             if now >= self._put_back_at:
                 self._put_back()
             self._read(now)
