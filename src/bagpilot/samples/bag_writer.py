@@ -6,18 +6,18 @@ from collections import Counter
 from pathlib import Path
 
 import yaml
-from mcap.writer import Writer
+from mcap.records import Metadata
 
 from bagpilot.errors import BagpilotError
 from bagpilot.files import PathLike, write_atomically
 from bagpilot.interrupts import uninterrupted
+from bagpilot.samples.mcap_writer import McapFile
 from bagpilot.samples.vectors import MESSAGE_TYPE
 from bagpilot.task.contract import Contract
 from bagpilot.task.task import Task
 
 BAG_FORMAT = 1
 METADATA_NAME = "bagpilot"
-_CHUNK_BYTES = 128 * 1024
 _FLUSH_SECONDS = 0.25
 _DEFINITION = f"\n{'=' * 80}\n".join(
     [
@@ -36,65 +36,39 @@ def refuse_existing(path: PathLike) -> None:
         raise BagpilotError(f"{folder} exists, and a recording is never overwritten: name another")
 
 
-class _Part:
-    """One MCAP file of a bag. Each carries the task, and can be read alone."""
-
-    def __init__(self, path: Path, stored_task: dict[str, str]) -> None:
-        self.path, self._file = path, path.open("xb")
-        self.writer = Writer(self._file, chunk_size=_CHUNK_BYTES)
-        self.writer.start(profile="ros2", library="bagpilot")
-        self.writer.add_metadata(METADATA_NAME, stored_task)
-        self.schema = self.writer.register_schema(MESSAGE_TYPE, "ros2msg", _DEFINITION.encode())
-        self.writer.flush()
-        self.channels: dict[str, int] = {}
-        self.count = self.first_ns = self.last_ns = 0
-
-    def finish(self) -> None:
-        if not self._file.closed:
-            with self._file:
-                self.writer.finish()
-                self._file.flush()
-                os.fsync(self._file.fileno())
-
-
 class BagWriter:
     """One bag of one task. Call `flush_if_due` now and then, also while no message comes."""
 
     def __init__(self, path: PathLike, task: Task) -> None:
         self.path = Path(path)
-        self._stored_task = {
+        stored = {
             "format": str(BAG_FORMAT),
             "contract": Contract.of(task).model_dump_json(),
             "reward": task.reward.canonical if task.reward else "",
             "terminated": task.terminated.canonical if task.terminated else "",
             "task": task.spec.model_dump_json(exclude_unset=True),
         }
-        self._parts: list[_Part] = []
-        self._counts: Counter[str] = Counter()
+        self._stored_task = Metadata(name=METADATA_NAME, metadata=stored)
+        self._parts: list[McapFile] = []
         self._last_ns, self._flush_due = 0, 0.0
         try:
             refuse_existing(self.path)
             self.path.mkdir(parents=True, exist_ok=True)
-            self._open: _Part | None = self._new_part()
+            self._open: McapFile | None = self._new_part()
         except OSError as error:
             raise BagpilotError(f"cannot write {self.path}: {error.strerror}") from None
 
     def write(self, topic: str, time_ns: int, message: bytes) -> None:
-        part = self._open = self._open or self._new_part()
-        self._last_ns = part.last_ns = time_ns = max(time_ns, self._last_ns)  # players sort by time
-        if topic not in part.channels:
-            part.first_ns = part.first_ns or time_ns
-            part.channels[topic] = part.writer.register_channel(
-                topic, "cdr", part.schema, {"offered_qos_profiles": ""}
-            )
-        part.writer.add_message(part.channels[topic], time_ns, message, time_ns)
-        part.count += 1
-        self._counts[topic] += 1
+        if self._open is None:
+            self._open = self._new_part()
+        if time_ns > self._last_ns:  # players sort by time, which must keep the order
+            self._last_ns = time_ns
+        self._open.write(topic, self._last_ns, message)
 
     def flush_if_due(self) -> None:
         """Hand what is buffered to the system, where it outlives this process."""
         if self._open and (now := time.monotonic()) >= self._flush_due:
-            self._open.writer.flush()
+            self._open.flush()
             self._flush_due = now + _FLUSH_SECONDS
 
     def split(self) -> list[Path]:
@@ -102,27 +76,28 @@ class BagWriter:
         if self._open:
             self._open.finish()
             self._open = None
-        return [part.path for part in self._parts if part.count]
+        return [part.path for part in self._parts if part.counts]
 
     def close(self) -> None:
         with uninterrupted():
             self.split()
             write_atomically(self.path / "metadata.yaml", yaml.safe_dump(self._metadata()).encode())
 
-    def _new_part(self) -> _Part:
+    def _new_part(self) -> McapFile:
         name = f"{self.path.absolute().name}_{len(self._parts)}.mcap"
-        self._parts.append(_Part(self.path / name, self._stored_task))
+        self._parts.append(McapFile(self.path / name, MESSAGE_TYPE, _DEFINITION, self._stored_task))
         return self._parts[-1]
 
     def _metadata(self) -> dict[str, object]:
-        def span(parts: list[_Part]) -> dict[str, object]:
-            first_ns = min((part.first_ns for part in parts if part.count), default=0)
+        def span(parts: list[McapFile]) -> dict[str, object]:
+            first_ns = min((part.first_ns for part in parts if part.counts), default=0)
             return {
                 "starting_time": {"nanoseconds_since_epoch": first_ns},
                 "duration": {"nanoseconds": parts[-1].last_ns - first_ns},
-                "message_count": sum(part.count for part in parts),
+                "message_count": sum(sum(part.counts.values()) for part in parts),
             }
 
+        counts: Counter[str] = sum((Counter(part.counts) for part in self._parts), Counter())
         topics = [
             {
                 "message_count": count,
@@ -133,7 +108,7 @@ class BagWriter:
                     "offered_qos_profiles": "",
                 },
             }
-            for topic, count in self._counts.items()
+            for topic, count in counts.items()
         ]
         return {
             "rosbag2_bagfile_information": {

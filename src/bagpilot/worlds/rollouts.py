@@ -22,6 +22,7 @@ from bagpilot.task.episode import Step
 from bagpilot.task.task import STEP_FIELDS, Task
 from bagpilot.worlds.simulation import Simulation
 
+_BATCH_SECONDS = 0.1
 _SHARES = 64  # of a parallel recording: enough to keep workers even and progress moving
 
 
@@ -171,11 +172,25 @@ class _Recorder(BagWriter):
         names = state_names(task)
         self._pack, self._row = VectorWriter(names).pack, struct.Struct(f"{len(names)}d")
         self._topic, self._period, self._now_ns = f"/{task.name}/state", task.period, time.time_ns()
+        self._waiting, self._write_due = bytearray(), 0.0
 
     def add(self, rows: bytes) -> None:
+        """Episodes are written in batches, which keeps the physics in the processor's cache."""
+        self._waiting += rows
+        if time.monotonic() >= self._write_due:
+            self._write_waiting()
+
+    def close(self) -> None:
+        with uninterrupted():
+            self._write_waiting()
+            super().close()
+
+    def _write_waiting(self) -> None:
         duration = STEP_FIELDS.index("duration")
         with uninterrupted():
+            rows, self._waiting = self._waiting, bytearray()
             for values in self._row.iter_unpack(rows):
                 self._now_ns += round(1e9 * (values[duration] or self._period))
                 self.write(self._topic, self._now_ns, self._pack(self._now_ns, values))
             self.flush_if_due()
+        self._write_due = time.monotonic() + _BATCH_SECONDS
