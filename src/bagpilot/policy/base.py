@@ -25,7 +25,7 @@ from bagpilot.task.task import Task
 
 POLICY_FORMAT = 1
 MAX_UNPACKED_BYTES = 128 * 2**20
-MAX_JSON_BYTES = 2 * 2**20
+MAX_JSON_BYTES = 16 * 2**20
 MAX_ARRAYS = 256
 
 Arrays = Mapping[str, Any]
@@ -115,6 +115,10 @@ class Policy(ABC):
         }
         content = BytesIO()
         np.savez_compressed(content, json=np.array(json.dumps(header)), **arrays)
+        try:
+            _check_limits(zipfile.ZipFile(content))
+        except ValueError as error:
+            raise BagpilotError(f"the policy is too large to be read back: {error}") from None
         return content.getvalue()
 
     def save(self, path: PathLike) -> Path:
@@ -178,21 +182,27 @@ def read_policy(file: IO[bytes], name: str) -> Policy:
         raise BagpilotError(f"{name} is not a usable policy file: {cause:.300}") from None
 
 
+def _check_limits(archive: zipfile.ZipFile) -> None:
+    members = archive.infolist()
+    if len(members) > MAX_ARRAYS or sum(m.file_size for m in members) > MAX_UNPACKED_BYTES:
+        raise ValueError(
+            f"it unpacks to over {MAX_UNPACKED_BYTES >> 20} MiB or {MAX_ARRAYS} arrays"
+        )
+    # Other methods unpack without regard to the declared size.
+    if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
+        raise ValueError("it is not compressed as NumPy does it")
+    if archive.getinfo("json.npy").file_size > MAX_JSON_BYTES:
+        raise ValueError(f"its description is over {MAX_JSON_BYTES >> 20} MiB")
+
+
 def _read_arrays(file: IO[bytes]) -> dict[str, Any]:
     with zipfile.ZipFile(file) as archive:
-        members = archive.infolist()
-        if len(members) > MAX_ARRAYS or sum(m.file_size for m in members) > MAX_UNPACKED_BYTES:
-            raise ValueError(
-                f"it unpacks to over {MAX_UNPACKED_BYTES >> 20} MiB or {MAX_ARRAYS} arrays"
-            )
-        # Other methods unpack without regard to the declared size.
-        if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
-            raise ValueError("it is not compressed as NumPy does it")
-        if archive.getinfo("json.npy").file_size > MAX_JSON_BYTES:
-            raise ValueError(f"its description is over {MAX_JSON_BYTES >> 20} MiB")
+        _check_limits(archive)
         arrays = {}
-        for member in members:
+        for member in archive.infolist():
             with archive.open(member) as stream:
                 array = np.lib.format.read_array(stream, allow_pickle=False)
+            if not array.itemsize:  # any number of those fit in a small file
+                raise ValueError(f"'{member.filename}' holds no numbers")
             arrays[member.filename.removesuffix(".npy")] = array
         return arrays
