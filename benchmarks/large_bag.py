@@ -28,10 +28,9 @@ def main(bag: Path) -> None:
     samples = bagpilot.load_samples(task, bag)
     loading = time.process_time() - began
     assert len(samples) == TRANSITIONS
-    row("Load 10 million transitions", f"{loading:.3g} s", "", 1, "< 2000 MB")
     bagpilot.train(task, samples)
     training = time.process_time() - began - loading
-    case = "Then two iterations of LSPI, 300 weights"
+    case = "10 million transitions from a bag, two iterations of LSPI, 300 weights"
     row(case, f"{training:.3g} s", f"loading {loading:.3g} s", training / loading, "< 2000 MB")
 
 

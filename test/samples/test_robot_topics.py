@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from robot_bags import TASK, assert_same, drive, joints, number, robot_task, twist, write_bag
+from robot_bags import STORE, TASK, assert_same, drive, joints, number, robot_task, twist, write_bag
 
 from bagpilot import BagpilotError, load_samples
 from bagpilot.samples.joining import Series, join, nearest_actions
@@ -112,6 +112,14 @@ def test_joints_are_merged_by_name_from_several_publishers(load):
     elbow = {"topic": "joint_states", "joint": "elbow", "field": "position"}
     samples = load(in_order(drive(3) + arm), observation={**TASK["observation"], "elbow": elbow})
     assert samples.observations[:, 1:].tolist() == [[0, 0], [5, -5], [10, -10]]
+
+
+def test_the_padding_that_rclpy_leaves_is_no_damage(load):
+    def padded(content):
+        return bytes(STORE.serialize_cdr(content, content.__msgtype__)) + b"junk"
+
+    events = [(t, topic, m if topic == "/push" else padded(m)) for t, topic, m in drive(3)]
+    assert_same(load(events), load(drive(3)))
 
 
 def test_each_namespace_is_a_robot(load):

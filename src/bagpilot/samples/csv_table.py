@@ -13,6 +13,7 @@ import numpy as np
 from bagpilot.arrays import Bools, Floats, Ints
 from bagpilot.errors import BagpilotError, unknown
 
+MAX_BYTES = 10**9
 MAX_COLUMNS = 4096
 _HEAD_LINES = 200  # the header is looked for among these
 # Every cell stays text; NULL stands for a cell that a short row lacks.
@@ -44,6 +45,8 @@ class Table:
         import duckdb
 
         self.path = path
+        if path.stat().st_size > MAX_BYTES:
+            raise BagpilotError(f"{path} is too large: split it into logs of at most 1 GB")
         self._database = duckdb.connect(
             config={"autoinstall_known_extensions": False, "temp_directory": ""}
         )

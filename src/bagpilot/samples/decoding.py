@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any
 
@@ -57,9 +58,10 @@ def decoder(topic: Topic) -> Callable[[bytes], Any]:
     deserialize = store.deserialize_cdr if topic.encoding == "cdr" else store.deserialize_ros1
 
     def decode(message: bytes) -> Any:
-        try:
-            return deserialize(message, kind)
-        except (SerdeError, AssertionError, IndexError):
-            return None
+        # rclpy may leave four bytes of padding after an empty array, and rosbags allows three.
+        for length in (len(message), len(message) - 4):
+            with suppress(SerdeError, AssertionError, IndexError):
+                return deserialize(message[:length], kind)
+        return None
 
     return decode

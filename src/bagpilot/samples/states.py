@@ -131,9 +131,11 @@ def form_transitions(
     drop("no action", actions == NO_ACTION)
     drop("not finite", ~finite)
     drop("after termination", beyond_end)
-    rows = slice(None) if keep.all() else keep
     columns = (observations, actions, rewards, next_observations, terminated, truncated, episodes)
-    return Samples(*(c[rows] for c in columns), dropped=causes, sources=[source], notes=notes)
+    if (kept := int(keep.sum())) < count:
+        for column in columns:  # in place, so that a long recording is not held twice
+            column[:kept] = column[keep]
+    return Samples(*(c[:kept] for c in columns), dropped=causes, sources=[source], notes=notes)
 
 
 def _pair(states: Columns, source: str) -> tuple[Ints, Ints, Ints, int]:
