@@ -35,7 +35,7 @@ world:
   solver_iterations: 20
   camera: {distance: 11, pitch: -70}
 
-explore: {kind: least_visited, episodes: 40}
+explore: {kind: least_visited, episodes: 25}
 learner: {algorithm: dpc-hrl}
 pictures: [decision_graph, subgoals, route]
 animation_speed: 8
