@@ -10,6 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from table import row
+
 import bagpilot
 from bagpilot.policy.agents import start_agent
 from bagpilot.task.task import Task
@@ -83,15 +85,13 @@ def speed(task: Task, episodes: int) -> None:
         began = time.process_time()
         moves = len(bagpilot.collect(task, episodes, SEED, bag=Path(folder, "run")))
         ours = time.process_time() - began
-    print(
-        f"collect {moves / ours:.0f} moves a CPU-second, bare loop {moves / bare:.0f}:",
-        f"{bare / ours:.2f} of its rate",
-    )
+    against = f"bare PyBullet {moves / bare:.0f} moves/s"
+    row("collect, four_rooms", f"{moves / ours:.0f} moves/s", against, bare / ours, ">= 0.5")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--episodes", type=int, default=100, help="of random moves")
+    parser.add_argument("--episodes", type=int, default=0, help="of random moves, to check")
     parser.add_argument("--speed-episodes", type=int, default=15)
     parser.add_argument("--set", action="append", default=[], dest="overrides")
     options = parser.parse_args()

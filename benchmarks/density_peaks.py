@@ -1,52 +1,51 @@
-"""Density peaks against pydpc: CPU time and peak memory, each in a process of its own.
+"""Density peaks against pydpc on 20,000 points, in CPU seconds.
 
-pydpc needs about 5 GB at 20,000 points, and may live in another environment:
-
-    python benchmarks/density_peaks.py [--peer PYTHON_WITH_PYDPC] [--points 20000]
+PYDPC_PYTHON names an interpreter that has pydpc, which needs about 5 GB here.
 """
 
-import argparse
+import os
 import subprocess
-import sys
+import tempfile
+import time
+from pathlib import Path
 
-PROGRAM = """
-import resource, time, numpy as np
-{imports}
-rng = np.random.default_rng(1)
-points = rng.normal(size=({points}, 2)) + 8 * rng.integers(2, size=({points}, 2))
-start = time.process_time()
-{call}
-print(time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+import numpy as np
+from table import row
+
+from bagpilot.learn.hierarchy.density_peaks import density_peaks, distance_quantiles
+
+POINTS = 20_000
+PEER = """
+import resource, sys, time, numpy, pydpc
+points = numpy.load(sys.argv[1])
+began = time.process_time()
+pydpc.Cluster(points, fraction=0.02, autoplot=False)
+print(time.process_time() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 """
-OURS = "from bagpilot.learn.hierarchy.density_peaks import density_peaks, distance_quantiles"
-RADIUS = "radius=distance_quantiles(points, 0.02)"
-CALLS = {
-    "Gaussian, 2% radius": f"density_peaks(points, {RADIUS})",
-    "cut-off, 2% radius": f"density_peaks(points, {RADIUS}, kernel='cutoff')",
-    "Gaussian, own radius": "assert len(density_peaks(points).centres) == 4",
-}
-
-
-def measure(python: str, imports: str, call: str, points: int) -> tuple[float, float]:
-    program = PROGRAM.format(imports=imports, call=call, points=points)
-    seconds, megabytes = subprocess.check_output([python, "-c", program], text=True).split()
-    return float(seconds), float(megabytes)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer", help="a Python that has pydpc")
-    parser.add_argument("--points", type=int, default=20_000)
-    options = parser.parse_args()
-    peer = None
-    if options.peer:
-        call = "Cluster(points, fraction=0.02, autoplot=False)"
-        peer, megabytes = measure(options.peer, "from pydpc import Cluster", call, options.points)
-        print(f"{'pydpc, 2% radius':22} {peer:6.2f} s {megabytes:6.0f} MB")
-    for name, call in CALLS.items():
-        seconds, megabytes = measure(sys.executable, OURS, call, options.points)
-        ratio = f"  {peer / seconds:4.0f} times as fast" if peer else ""
-        print(f"{name:22} {seconds:6.2f} s {megabytes:6.0f} MB{ratio}")
+    if not (python := os.environ.get("PYDPC_PYTHON")):
+        print("skipped: set PYDPC_PYTHON to an interpreter that has pydpc")
+        return
+    rng = np.random.default_rng(1)
+    points = rng.normal(size=(POINTS, 2)) + 8 * rng.integers(2, size=(POINTS, 2))
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(path := Path(folder, "points.npy"), points)
+        peer, megabytes = map(float, subprocess.check_output([python, "-c", PEER, path]).split())
+    for case, quantile in (("pydpc's 2% radius", 0.02), ("choosing its radius", None)):
+        began = time.process_time()
+        peaks = density_peaks(points, radius=quantile and distance_quantiles(points, quantile))
+        ours = time.process_time() - began
+        assert len(peaks.centres) == 4
+        against = f"pydpc {peer:.1f} s, {megabytes:.0f} MB"
+        row(
+            f"Density peaks, {POINTS:,} points, {case}",
+            f"{ours:.2f} s",
+            against,
+            peer / ours,
+            ">= 30",
+        )
 
 
 if __name__ == "__main__":
