@@ -1,0 +1,37 @@
+"""What a release wrote must open, whole, in every later one. The files here never change."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import bagpilot
+
+FORMATS = sorted(path.parent for path in Path(__file__).parent.glob("*/answers.json"))
+pytestmark = pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+
+
+def answers(folder, name):
+    return json.loads((folder / "answers.json").read_text())[name]
+
+
+def test_a_stored_bag_gives_all_its_transitions_by_its_stored_task(folder):
+    task = bagpilot.load_task(folder / "pole.yaml")
+    samples = bagpilot.load_samples(task, folder / "bag")
+    assert not samples.dropped and not samples.notes
+    assert answers(folder, "bag") == {
+        "transitions": len(samples),
+        "episodes": samples.episode_count,
+        "actions": samples.actions.tolist(),
+        "first": samples.observations[0].tolist(),
+        "last": samples.next_observations[-1].tolist(),
+        "return": samples.rewards.sum(),
+    }
+    assert bagpilot.train(task, samples).policy.weights.shape == (3, 10)
+
+
+@pytest.mark.parametrize("name", ["every_basis", "hierarchy"])
+def test_a_stored_policy_fits_its_task_and_acts_as_it_did(folder, name):
+    task = bagpilot.load_task("four_rooms_grid" if name == "hierarchy" else folder / "pole.yaml")
+    policy, stored = bagpilot.load_policy(folder / f"{name}.npz", task), answers(folder, name)
+    assert [policy.act(observation) for observation in stored["observations"]] == stored["actions"]
