@@ -103,6 +103,22 @@ def test_a_xacro_pendulum_is_measured_from_upright_and_obeys_its_equation(pendul
     plant.world.close()
 
 
+def test_a_description_is_inspected_and_is_no_recording(cli, pendulum, cartpole):
+    assert cli.json("inspect", pendulum) == {"joints": {"hinge": "continuous"}}
+    with pytest.raises(BagpilotError, match="CSV log"):
+        bagpilot.load_samples(cartpole, pendulum)
+
+
+def test_a_draft_without_a_reward_is_not_trained_on(pendulum, draft, tmp_path):
+    task = draft(pendulum, "max_steps=5")
+    bagpilot.collect(task, 2, bag=tmp_path / "bag")
+    with pytest.raises(BagpilotError, match="every reward is zero"):
+        bagpilot.load_samples(task, tmp_path / "bag")
+    rewarded = bagpilot.load_task(tmp_path / "new.yaml", ["reward=hinge_position"])
+    samples = bagpilot.load_samples(rewarded, tmp_path / "bag")
+    np.testing.assert_allclose(samples.rewards, samples.next_observations[:, 0])
+
+
 def test_a_wheeled_robot_drives_on_the_ground(tmp_path, draft):
     (urdf := tmp_path / "rover.urdf").write_text(ROVER + "</robot>")
     task = draft(urdf)

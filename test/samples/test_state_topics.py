@@ -59,6 +59,14 @@ def test_lost_repeated_and_damaged_messages_are_counted(tmp_path):
     assert (samples.rewards == 1).all()
 
 
+def test_a_step_in_which_the_bridge_was_held_up_is_dropped(tmp_path):
+    events = states()
+    events[7][2].position[4] = 0.3
+    samples = load(tmp_path, events)
+    assert samples.dropped == {"not one period long": 1}
+    assert 7 not in samples.next_observations[:, 0]
+
+
 def test_robots_of_one_task_are_all_used_even_with_the_same_run(tmp_path):
     samples = load(tmp_path, states("/a/state") + states("/b/state", offset=500))
     assert (len(samples), samples.episode_count) == (120, 2)

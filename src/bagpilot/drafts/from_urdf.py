@@ -13,7 +13,7 @@ from bagpilot.errors import BagpilotError
 from bagpilot.task.loading import make_task
 from bagpilot.worlds.articulated import ArticulatedWorld
 from bagpilot.worlds.bullet import bullet
-from bagpilot.worlds.descriptions import read_description
+from bagpilot.worlds.descriptions import movable_joints, read_description
 from bagpilot.worlds.plant import Plant
 
 _MODES = ("effort", "velocity", "position")
@@ -26,11 +26,7 @@ _START = 0.05
 def draft_from_urdf(path: Path, named_as: str) -> Draft:
     """`named_as` is the path as the task file is to give it."""
     robot, draft = read_description(path), Draft(path.name)
-    kinds = {
-        str(joint.get("name")): joint.get("type")
-        for joint in robot.findall("joint")
-        if joint.get("type") in ("revolute", "continuous", "prismatic")
-    }
+    kinds = movable_joints(robot)
     if not kinds:
         raise BagpilotError(f"{path} has no revolute, continuous or prismatic joint to drive")
     wheels = [name for name in kinds if "wheel" in name.lower() and "caster" not in name.lower()]
@@ -97,7 +93,7 @@ def _simulated(path: Path, driven: dict[str, str]) -> Iterator[ArticulatedWorld]
 
 
 def _observe_joints(
-    draft: Draft, world: ArticulatedWorld, kinds: dict[str, str | None], driven: dict[str, str]
+    draft: Draft, world: ArticulatedWorld, kinds: dict[str, str], driven: dict[str, str]
 ) -> None:
     start = {}
     for joint, kind in kinds.items():

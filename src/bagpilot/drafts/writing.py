@@ -8,6 +8,7 @@ from bagpilot.drafts.draft import Draft
 from bagpilot.errors import BagpilotError
 from bagpilot.task.loading import make_task
 from bagpilot.task.yaml_text import parse_yaml
+from bagpilot.worlds.descriptions import is_description
 
 
 def task_file(name: str) -> Path:
@@ -36,7 +37,7 @@ def write_draft(name: str, source: Path, target: Path) -> Draft:
 
 def _draft(source: Path, folder: Path) -> Draft:
     # Each kind of source needs another slow import.
-    if source.suffix.lower() in (".urdf", ".xacro", ".xml"):
+    if is_description(source):
         from bagpilot.drafts.from_urdf import draft_from_urdf
 
         whole, folder = source.resolve(), folder.resolve()

@@ -180,8 +180,10 @@ class Table:
         self.names[0] = self.names[0].lstrip("#% ")  # as NumPy and rostopic mark a header
         while self.names and not self.names[-1]:
             self.names.pop()
-        if 2 * max(counts) <= len(self.names) or not max(counts):
-            raise BagpilotError(f"{self.path} has no header: name the columns in its first line")
+        if 2 * max(counts) <= len(self.names) or max(counts) < 2:
+            raise BagpilotError(
+                f"{self.path} is no CSV log, or has no header: name the columns in its first line"
+            )
 
     def _check_widths(self) -> None:
         """In a row with too few or too many cells, values may stand under the wrong names."""

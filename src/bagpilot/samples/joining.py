@@ -7,15 +7,14 @@ import numpy as np
 
 from bagpilot.arrays import Bools, Floats, Ints
 from bagpilot.errors import BagpilotError
-from bagpilot.samples.states import form_transitions
+from bagpilot.samples.states import OFF_PERIOD, STEP_SLACK, form_transitions
 from bagpilot.samples.transitions import MAX_MAGNITUDE, Samples
 from bagpilot.task.expressions import wrap
 from bagpilot.task.task import NO_ACTION, Task
 
 # In periods:
 SILENCE = 1.5  # without a command for longer, an episode is over
-_SLACK = 0.5  # how far a step from one command to the very next may be off
-_SLACK_IF_DENSE = 0.25  # and one with further commands within it
+_SLACK_IF_DENSE = 0.25  # how far a step with further commands within it may be off
 _MEAN_SLACK = 0.15  # and the steps on average
 
 
@@ -98,7 +97,7 @@ def join(
         "command fits no action": unfit
         | _touching(_tainted(task, unfit, ["action", *task.command_names], first)),
         # A step that ends the episode early is as true as a whole one.
-        "not one period long": ~on_time & ~(ended & (durations < task.period)),
+        OFF_PERIOD: ~on_time & ~(ended & (durations < task.period)),
     }
     last = np.roll(first, -1)
     episodes = np.cumsum(first)
@@ -140,7 +139,7 @@ def _decisions(times: Floats, actions: Ints, period: float) -> tuple[Ints, Bools
         row = successors[row]
     rows = np.array(chain)
     first = np.isin(rows - 1, ends) | (rows == 0)
-    slack = np.where(np.diff(rows, prepend=0) == 1, _SLACK, _SLACK_IF_DENSE)
+    slack = np.where(np.diff(rows, prepend=0) == 1, STEP_SLACK, _SLACK_IF_DENSE)
     return rows, first, np.abs(np.diff(times[rows], prepend=0) / period - 1) <= slack + 1e-9
 
 

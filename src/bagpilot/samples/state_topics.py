@@ -5,10 +5,18 @@ from collections import Counter
 import numpy as np
 from pydantic import ValidationError
 
+from bagpilot.arrays import Bools
 from bagpilot.errors import BagpilotError
 from bagpilot.samples.bag_reader import Bag
 from bagpilot.samples.bag_writer import BAG_FORMAT, METADATA_NAME
-from bagpilot.samples.states import Columns, StateLog, form_transitions, missing_fields
+from bagpilot.samples.states import (
+    OFF_PERIOD,
+    STEP_SLACK,
+    Columns,
+    StateLog,
+    form_transitions,
+    missing_fields,
+)
 from bagpilot.samples.storage.base import Topic
 from bagpilot.samples.transitions import Samples
 from bagpilot.samples.vectors import MESSAGE_TYPE, state_names
@@ -52,6 +60,7 @@ def read_state_topics(task: Task, bag: Bag) -> tuple[list[Samples], list[str]]:
             source=str(bag.path),
             dropped={"damaged message": damaged.pop(name, 0)},
             trust_labels=same_labels,
+            rejected={} if task.spec.behaviour else {OFF_PERIOD: _off_period(task, table)},
         )
         for name, table in fitting
     ]
@@ -67,6 +76,13 @@ def _misfit(task: Task, table: Columns) -> str | None:
         if abs(period / task.period - 1) > _PERIOD_SLACK:
             return f"has steps of {period:.4g} s, not of {task.period:g} s"
     return None
+
+
+def _off_period(task: Task, table: Columns) -> Bools:
+    """Steps in which a bridge was held up or caught up. One that terminates may be short."""
+    durations = table["duration"]
+    short = (durations > 0) & (durations < (1 - STEP_SLACK) * task.period)
+    return (durations > (1 + STEP_SLACK) * task.period) | (short & (table["terminated"] == 0))
 
 
 def _likeliest(

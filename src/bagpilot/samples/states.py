@@ -13,6 +13,8 @@ from bagpilot.samples.vectors import VectorReader
 from bagpilot.task.task import NO_ACTION, STEP_FIELDS, Task
 
 Columns = Mapping[str, Floats]
+STEP_SLACK = 0.5  # periods by which a step may be too long or too short
+OFF_PERIOD = "not one period long"
 _BLOCK = 1 << 18  # transitions labelled at a time, so that long recordings are not copied whole
 
 

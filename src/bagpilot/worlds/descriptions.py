@@ -18,6 +18,16 @@ _FRAME = (
 )
 
 
+def is_description(path: Path) -> bool:
+    return path.suffix.lower() in (".urdf", ".xacro", ".xml")
+
+
+def movable_joints(robot: Element) -> dict[str, str]:
+    """The type of each joint that has one position."""
+    kinds = {str(joint.get("name")): str(joint.get("type")) for joint in robot.findall("joint")}
+    return {n: kind for n, kind in kinds.items() if kind in ("revolute", "continuous", "prismatic")}
+
+
 def read_description(path: Path) -> Element:
     """The `robot` element, with macros expanded."""
     try:
