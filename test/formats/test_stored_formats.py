@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import bagpilot
@@ -34,4 +35,7 @@ def test_a_stored_bag_gives_all_its_transitions_by_its_stored_task(folder):
 def test_a_stored_policy_fits_its_task_and_acts_as_it_did(folder, name):
     task = bagpilot.load_task("four_rooms_grid" if name == "hierarchy" else folder / "pole.yaml")
     policy, stored = bagpilot.load_policy(folder / f"{name}.npz", task), answers(folder, name)
-    assert [policy.act(observation) for observation in stored["observations"]] == stored["actions"]
+    assert list(map(policy.start().act, stored["observations"])) == stored["actions"]
+    if "values" in stored:
+        values = policy.values(stored["observations"])
+        np.testing.assert_allclose(values, stored["values"], atol=1e-9)

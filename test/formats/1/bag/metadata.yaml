@@ -9,12 +9,12 @@ rosbag2_bagfile_information:
     message_count: 192
     path: bag_0.mcap
     starting_time:
-      nanoseconds_since_epoch: 1798875903198861060
+      nanoseconds_since_epoch: 1798876045790629270
   message_count: 192
   relative_file_paths:
   - bag_0.mcap
   starting_time:
-    nanoseconds_since_epoch: 1798875903198861060
+    nanoseconds_since_epoch: 1798876045790629270
   storage_identifier: mcap
   topics_with_message_count:
   - message_count: 192
