@@ -32,7 +32,7 @@ class TaskEnvironment(gymnasium.Env[Floats, int]):
         self.task = task if isinstance(task, Task) else load_task(task, overrides)
         self.render_mode = render_mode
         self.metadata = {**self.metadata, "render_fps": 1 / self.task.period}
-        wrapped = np.isin(self.task.observation_names, self.task.wrapped)
+        wrapped = [name in self.task.wrapped for name in self.task.observation_names]
         bound = np.where(wrapped, np.pi, MAX_MAGNITUDE)
         self.observation_space = gymnasium.spaces.Box(-bound, bound, dtype=np.float64)
         self.action_space = gymnasium.spaces.Discrete(len(self.task.action_names))  # type: ignore[assignment]

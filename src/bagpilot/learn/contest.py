@@ -1,6 +1,6 @@
 """Candidates meet in rollouts: the same episodes, in the same harsh models, for all."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,10 @@ from bagpilot.learn.model.twin import Twin
 from bagpilot.parallel import Progress
 from bagpilot.policy.bases import Basis
 
-HEAT_EPISODES = 16
+HEAT_EPISODES = 24
 FINAL_EPISODES = 128
 FINAL_SECONDS = 0.35
+LATENCY = 0.03  # seconds
 
 
 def greedy(basis: Basis, weights: Floats) -> Act:
@@ -83,10 +84,15 @@ class Contest:
         self.rng = np.random.default_rng([seed, 1])
         self.candidates: list[Candidate] = []
         self.best: Candidate | None = None
+        # A simulator's recording shows no latency, but every robot has some: leave room for it.
+        prompt = twin.aim.can_fail and twin.dynamics.delay * twin.task.period < LATENCY / 2
+        self.stress = replace(HARSH, lateness=prompt * min(LATENCY / twin.task.period, 0.6))
         # Long enough to tell candidates apart; only the best of each learner runs a whole episode.
         episode = len(twin.recording) / twin.recording.starts.shape[1]
-        wanted = 12 * episode if twin.aim.only_to_last else max(500, 150 * twin.steps_to_move(0.15))
-        self.short_horizon = int(min(twin.horizon, max(wanted, 200), 1200))
+        wanted = 12 * episode if twin.aim.only_to_last else 150 * twin.steps_to_move(0.15)
+        self.short_horizon = int(
+            min(twin.horizon, max(wanted, 300 if twin.aim.only_to_last else 500), 1200)
+        )
         affordable = int(FINAL_SECONDS / twin.step_cost(FINAL_EPISODES))
         self._final_horizon = min(twin.horizon, max(self.short_horizon, affordable))
 
@@ -100,17 +106,20 @@ class Contest:
         """States that the best candidate passes through; before there is one, the recorded."""
         return self.best.rollouts.visited if self.best else self.twin.recording.states
 
-    def scores(
-        self, basis: Basis, weights: Floats, episodes: int, rng: np.random.Generator
-    ) -> Floats:
-        """The mean fitness of each of several policies, over short episodes."""
-        shape = episodes, len(weights)
-        rollouts = roll_out(
-            self.twin, greedy(basis, weights), shape, self.short_horizon, HARSH, rng
-        )
-        return np.asarray(rollouts.fitness.mean(axis=0))
+    def heat(
+        self,
+        basis: Basis,
+        weights: Floats,
+        episodes: int,
+        rng: np.random.Generator,
+        noise: float = 1,
+    ) -> Rollouts:
+        """Several policies through short episodes, with `noise` times the contest's own."""
+        stress = replace(self.stress, noise=noise * self.stress.noise)
+        act, shape = greedy(basis, weights), (episodes, len(weights))
+        return roll_out(self.twin, act, shape, self.short_horizon, stress, rng)
 
-    def enter(self, runs: list[Run], most: int = 12) -> None:
+    def enter(self, runs: list[Run], most: int = 12, noise: float = 1) -> None:
         """Hold a heat among up to `most` iterates of each run, and send its winner to the final."""
         entrants = [
             (run, int(index))
@@ -122,13 +131,14 @@ class Contest:
         for basis in dict.fromkeys(run.basis for run in runs if len(entrants) > 1):
             if places := [place for place, (run, _) in enumerate(entrants) if run.basis is basis]:
                 weights = np.array([entrants[p][0].iterates[entrants[p][1]] for p in places])
-                scores[places] = self.scores(basis, weights, HEAT_EPISODES, self._luck(2))
+                heat = self.heat(basis, weights, HEAT_EPISODES, self._luck(2), noise)
+                scores[places] = heat.fitness.mean(axis=0)
         if not entrants:
             return
         run, index = entrants[int(scores.argmax())]
         act = greedy(run.basis, run.iterates[index][None])
         final = roll_out(
-            self.twin, act, (FINAL_EPISODES, 1), self._final_horizon, HARSH, self._luck(3)
+            self.twin, act, (FINAL_EPISODES, 1), self._final_horizon, self.stress, self._luck(3)
         )
         self.candidates.append(Candidate(run, index, final))
         if self.best is None or self.candidates[-1].beats(self.best):

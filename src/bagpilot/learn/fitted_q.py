@@ -51,7 +51,7 @@ def fitted_q(
             ahead = basis(samples.next_observations[part]).T.astype(np.float32)
             discounts = gamma * ~samples.terminated[part]
             blocks.append((action, fit, ahead, samples.rewards[part], discounts))
-    low, high = _value_range(samples, gamma, sweeps)
+    low, high = value_range(samples, gamma, sweeps)
     done = 0
 
     def sweep(old: Floats) -> Floats:
@@ -68,7 +68,8 @@ def fitted_q(
     return iterate(sweep, np.zeros((action_count, basis.size)), sweeps, tolerance), condition
 
 
-def _value_range(samples: Samples, gamma: float, sweeps: int) -> tuple[float, float]:
+def value_range(samples: Samples, gamma: float, sweeps: int = 1) -> tuple[float, float]:
+    """The least and the most that rewards like these can add up to; undiscounted, in `sweeps`."""
     steps = sweeps if gamma == 1 else 1 / (1 - gamma)
     running, last = samples.rewards[~samples.terminated], samples.rewards[samples.terminated]
     return (

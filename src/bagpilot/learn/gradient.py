@@ -10,7 +10,7 @@ import numpy as np
 
 from bagpilot.learn.contest import Candidate, Contest, Run
 from bagpilot.learn.model.arrays import Array
-from bagpilot.learn.model.fleet import HARSH, Fleet
+from bagpilot.learn.model.fleet import Fleet, Stress
 from bagpilot.learn.model.network import Network
 from bagpilot.learn.model.twin import Twin
 from bagpilot.policy.network_basis import HiddenLayer
@@ -20,6 +20,8 @@ MODELS = 16
 DECISIONS = 24
 """Of each robot, between updates."""
 BATCH = 512
+WARM_UP = 2
+"""Updates of the critic alone, which must know something before the actor can learn from it."""
 STEP_SIZE = 0.006
 TRACE_DECAY = 0.9
 ENTROPY_BONUS = 0.03
@@ -38,7 +40,7 @@ def softmax(scores: Array) -> Array:
 
 def climb(contest: Contest, teacher: Candidate | None, seconds: float) -> None:
     """Enter the best that about `seconds` of practice give, beginning as `teacher` does."""
-    practice = Practice(contest.twin, contest.visited, contest.rng)
+    practice = Practice(contest.twin, contest.visited, contest.stress, contest.rng)
     if teacher:
         practice.imitate(teacher)
     cost = UPDATE_COST + DECISIONS * practice.hold * contest.twin.step_cost(ROBOTS)
@@ -48,14 +50,13 @@ def climb(contest: Contest, teacher: Candidate | None, seconds: float) -> None:
     for done in range(rounds):
         contest.progress("policy gradient", done, rounds)
         before = practice.actor.parameters.copy()
-        # The critic must know something before the actor can learn from it.
-        practice.update(practice.play(), 1 - done / rounds, actor_too=done >= 2)
+        practice.update(practice.play(), 1 - done / rounds, actor_too=done >= WARM_UP)
         changes.append(
             float(np.linalg.norm(practice.actor.parameters - before) / np.linalg.norm(before))
         )
         if (done + 1) % (rounds // 3) == 0:
             basis, weights = practice.greedy_form()
-            runs.append(Run(name, basis, [weights], changes=changes.copy()))
+            runs.append(Run(name, basis, [weights], changes=changes[WARM_UP:]))
             if contest.twin.aim.only_to_last:
                 contest.enter([runs.pop()])
                 if contest.settled:
@@ -68,12 +69,14 @@ def climb(contest: Contest, teacher: Candidate | None, seconds: float) -> None:
 class Practice:
     """An actor, a critic, and a fleet that they drive."""
 
-    def __init__(self, twin: Twin, visited: Array, rng: np.random.Generator) -> None:
+    def __init__(
+        self, twin: Twin, visited: Array, stress: Stress, rng: np.random.Generator
+    ) -> None:
         self.twin, self.rng = twin, rng
         self.hold = twin.steps_to_move(0.15)
         self.gamma = 1 - 1 / float(np.clip(twin.horizon / self.hold / 2, 2, 100))
         self.starts = twin.practice_states(visited, 6000, rng)
-        self.fleet = Fleet(twin, self._draw_starts(ROBOTS), MODELS, HARSH, rng)
+        self.fleet = Fleet(twin, self._draw_starts(ROBOTS), MODELS, stress, rng)
         self.lifetime = min(twin.horizon // self.hold, 300)
         self.ages = rng.integers(self.lifetime, size=ROBOTS)
         inputs = len(twin.arena.unrolled(self.starts))

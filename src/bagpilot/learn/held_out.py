@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bagpilot.learn import scaled_bases
+from bagpilot.learn.fitted_q import value_range
 from bagpilot.learn.lstdq import MAX_WEIGHTS, Lstdq
 from bagpilot.learn.model.arrays import Array
 from bagpilot.learn.model.twin import Twin, draw
@@ -74,7 +75,10 @@ def held_out_value(
     again = np.array([evaluate(np.concatenate([episodes[i] for i in pick])) for pick in picks])
     low, high = np.quantile(again, [0.05, 0.95], axis=0)
     returns, chance = (
-        Interval(x, min(low[i], x), max(high[i], x)) for i, x in enumerate((value, ending))
+        Interval(*np.clip([x, min(low[i], x), max(high[i], x)], *possible))
+        for i, (x, possible) in enumerate(
+            [(value, value_range(recording.samples, gamma)), (ending, (0, 1))]
+        )
     )
     return HeldOutValue(gamma, len(rows), returns, chance, condition)
 

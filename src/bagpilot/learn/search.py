@@ -39,24 +39,39 @@ def search(contest: Contest, seconds: float = 2.0) -> None:
     guesses = np.vstack(
         [*known, rng.normal(0, 2, (GUESSES - len(known), len(commands) * basis.size))]
     )
-    order = np.argsort(-contest.scores(basis, weights(guesses), 8, rng), kind="stable")[:6]
-    names = [
-        "linear-quadratic regulator" if i < len(known) else "random linear gains" for i in order
+    scores = contest.heat(basis, weights(guesses), 8, rng).fitness.mean(axis=0)
+    order = np.argsort(-scores, kind="stable")[:12]
+    names = ["linear-quadratic regulator" if i < len(known) else "random gains" for i in order]
+    runs = [
+        Run(f"search, first guess: {name}", basis, [first], "converged")
+        for name, first in zip(names, weights(guesses[order]), strict=True)
     ]
-    runs = zip(names, weights(guesses[order]), strict=True)
-    contest.enter(
-        [Run(f"search, first guess: {name}", basis, [w], "converged") for name, w in runs]
-    )
+    contest.enter(runs)
     if contest.settled:
         return
 
-    start = guesses[order[0]]
+    start = guesses[order[[run is contest.candidates[-1].run for run in runs].index(True)]]
+    # A guess that nearly always lasts needs only trimming.
+    reach = 0.1 if twin.aim.only_to_last and contest.candidates[-1].success > 0.8 else 0.3
     cost = contest.short_horizon * twin.step_cost(POPULATION * EPISODES)
     count = int(np.clip(seconds / cost, 5, 10 * seconds))
+    noise = 1.0
+
+    def score(gains: Floats) -> Floats:
+        """A rare failure never shows in short episodes, so the noise rises until failures do."""
+        nonlocal noise
+        heat = contest.heat(basis, weights(gains), EPISODES, rng, noise)
+        if twin.aim.only_to_last:
+            unbeaten = heat.succeeded.all(axis=0).mean()
+            noise = float(
+                np.clip(noise * (1.25 if unbeaten > 0.15 else 1 if unbeaten else 0.85), 1, 2)
+            )
+        return np.asarray(heat.fitness.mean(axis=0))
+
     generations = cross_entropy(
-        lambda gains: contest.scores(basis, weights(gains), EPISODES, rng),
+        score,
         start,
-        0.3 * np.abs(start) + 0.2 * np.sqrt(np.square(start).mean()),
+        reach * (np.abs(start) + 0.6 * np.sqrt(np.square(start).mean())),
         rng,
         population=POPULATION,
         elite=POPULATION // 6,
@@ -71,7 +86,9 @@ def search(contest: Contest, seconds: float = 2.0) -> None:
         np.linalg.norm(means[1:], axis=1) + 1e-12
     )
     iterates = list(weights(np.array(means[1:])))
-    contest.enter([Run("search, linear basis", basis, iterates, changes=changes.tolist())])
+    contest.enter(
+        [Run("search, linear basis", basis, iterates, changes=changes.tolist())], noise=noise
+    )
 
 
 def regulators(twin: Twin, basis: Basis, rng: np.random.Generator) -> list[Floats]:
@@ -125,5 +142,7 @@ def _quadratic_cost(offsets: Floats, rewards: Floats) -> Floats:
     curvatures, axes = np.linalg.eigh(form[:-1, :-1])
     bowl = (axes * np.maximum(curvatures, 0)) @ axes.T
     shifted = np.column_stack([np.eye(len(bowl)), np.linalg.pinv(bowl, 0.02) @ form[:-1, -1]])
+    # A guess that nearly always lasts needs only trimming.
+    reach = 0.1 if twin.aim.only_to_last and contest.candidates[-1].success > 0.8 else 0.3
     cost = shifted.T @ bowl @ shifted / max(curvatures.max(), 1e-20)
     return np.asarray((cost + cost.T) / 2)

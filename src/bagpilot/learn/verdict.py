@@ -146,7 +146,8 @@ def _finding(evidence: Evidence) -> tuple[str, str]:
     if not (twin.rules.states_success or aim.goal_ends or aim.only_to_last or aim.blind):
         gain = evidence.gain
         good, poor = good and gain >= GOOD_GAIN, poor or gain < POOR_GAIN
-        grounds += f" Its reward is {gain:.0%} of the way from theirs to the best there is."
+        earned = f"Its reward is {gain:.0%} of the way from that of random actions to the best."
+        grounds = f"{grounds} {earned}" if aim.can_fail else earned
     return "good" if good else "poor" if poor else "unknown", grounds
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bagpilot.arrays import Floats
 from bagpilot.errors import BagpilotError
 from bagpilot.task.settings.gym import GymSettings
 from bagpilot.task.task import Task
@@ -59,7 +60,7 @@ class GymWorld(World):
                     f"actions: '{name}' is not in {taken}, which {self._name} takes"
                 )
 
-    def _action(self, command: Sequence[float] | np.ndarray[Any, Any]) -> Any:
+    def _action(self, command: Sequence[float] | Floats) -> Any:
         space = self._environment.action_space
         return (
             np.array(command, space.dtype).reshape(space.shape)

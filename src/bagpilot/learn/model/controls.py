@@ -63,3 +63,9 @@ class Controls:
     def next_history(self, inputs: Array, observations: int) -> Array:
         """The history one step after `inputs`."""
         return inputs[observations : observations + self.lags * len(self.commands)]
+
+    def hold_back(self, inputs: Array, observations: int, shares: Array) -> None:
+        """Delay the commands in `inputs`, in place: each is blended with the one before it."""
+        width = len(self.commands)
+        commands = inputs[observations : observations + (self.lags + 1) * width]
+        commands[:-width] += shares * (commands[width:] - commands[:-width])

@@ -19,6 +19,8 @@ class Stress:
     """Moves the recorded starts by up to this many standard deviations."""
     strict: bool = False
     """Some models accept a learned goal only close to its examples."""
+    lateness: float = 0.0
+    """Each model's commands take hold later by up to this share of a period."""
 
 
 LIKELY = Stress(noise=1.0, doubt=1.0, blur=0.0)
@@ -51,6 +53,10 @@ class Fleet:
         dynamics = self.twin.dynamics
         self.members = np.resize(self.rng.permutation(len(dynamics.deviations)), rows)
         self._weights = dynamics.weights + self.stress.doubt * dynamics.deviations[self.members]
+        self._lateness = np.zeros(self.states.shape[1], np.float32)
+        if self.stress.lateness:  # Spread evenly, since a few models must cover the range.
+            shares = self.stress.lateness * self.rng.permutation(np.linspace(0, 1, rows))
+            self._lateness[:] = np.repeat(shares, self.states.shape[1] // rows)
         aim = self.twin.aim
         strict = self.stress.strict and aim.goal_ends and not aim.can_fail
         self._strictness = np.repeat(
@@ -64,6 +70,9 @@ class Fleet:
         grid = (-1, rows, len(actions) // rows)
         draws = (rows, 1) if self.same_luck else grid[1:]
         inputs = dynamics.controls.inputs(self.states, actions, self.history)
+        self.history = dynamics.controls.next_history(inputs, count).copy()
+        if self.stress.lateness:
+            dynamics.controls.hold_back(inputs, count, self._lateness)
         reached = noise.size(space.remoteness(self.states)).reshape(grid)
         luck = self.rng.integers(noise.residuals.shape[1], size=draws)
         reached *= self.stress.noise * noise.residuals.take(luck, axis=1)
@@ -71,7 +80,6 @@ class Fleet:
         reached += (self._weights @ features.transpose(1, 0, 2)).transpose(1, 0, 2)
         reached = reached.reshape(count, -1) + self.states
         np.minimum(np.maximum(reached, self._finite[0], out=reached), self._finite[1], out=reached)
-        self.history = dynamics.controls.next_history(inputs, count)
         left, self.states, self.seen = self.seen, space.constrain(reached), reached
         if self._sensor.any():
             error = self._sensor[:, :, None] * self.rng.standard_normal((count, *draws), np.float32)
@@ -99,5 +107,5 @@ class Fleet:
         kept = np.flatnonzero(np.outer(rows, columns))
         self.states, self.seen = self.states.take(kept, axis=1), self.seen.take(kept, axis=1)
         self.history, self._weights = self.history.take(kept, axis=1), self._weights[rows]
-        self._strictness = self._strictness[kept]
+        self._strictness, self._lateness = self._strictness[kept], self._lateness[kept]
         return kept

@@ -47,7 +47,7 @@ class Twin:
         rng = np.random.default_rng([seed, 0])
         self.task, self.actions = task, len(task.action_names)
         self.recording = recording = Recording.of(task, samples, mirror)
-        wrapped = np.isin(task.observation_names, task.wrapped)
+        wrapped = np.array([name in task.wrapped for name in task.observation_names])
         self.space = Space.of(recording.states, recording.reached, wrapped)
         controls = Controls.of(task)
         self.dynamics = fit_dynamics(recording, self.space, controls, rng)
