@@ -66,8 +66,7 @@ def trial(robot: Any, cause: str, number: int) -> tuple[float, bool]:
         stopped = robot.stops(began)
     elif cause in SIGNALS:
         robot.nodes[name].wait()
-        robot.start(name)
-        probe.spin(2)
+        robot.start(name).says("", name)
     elif cause == "limit":
         struck = robot.first_reading(began, lambda angle: abs(angle) > LIMIT)
     else:

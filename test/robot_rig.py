@@ -90,6 +90,7 @@ class Rig:
             process.terminate()
         for process in self.nodes.values():
             process.end()
+            self.probe.processes.remove(process)
         self.node.destroy_node()
 
     def tap(self, kind, topic, **options):

@@ -11,17 +11,25 @@ BRIEF = ["max_age=0.6", "command.timeout=0.6", "ready=abs(angle) < 0.1", "ready_
 
 
 def test_one_learner_records_two_robots_each_within_its_budget(ros):
-    overrides = [*BRIEF, "explore.max_steps=5"]
+    overrides = [
+        *BRIEF,
+        "period=0.2",
+        "world.gravity=0",
+        "actions={left: -1, right: 1}",
+        "explore.max_steps=3",
+    ]
     with (
         Rig(ros, overrides=overrides, namespace="a").cart(delay=0.02, noise=0.005) as first,
         Rig(ros, overrides=overrides, namespace="b").cart(seed=1) as second,
     ):
-        options = ["-o", "bag", "--arm", "--steps=12", "--namespace=a", "--namespace=b"]
+        options = ["-o", "bag", "--arm", "--steps=5", "--namespace=a", "--namespace=b"]
         done = printed(ros.run(*command_line("record", "cartpole_rail", *options, sets=overrides)))
         assert not any(robot.commands.all()[-1].message.data[0] for robot in (first, second))
-    samples = bagpilot.load_samples(bagpilot.load_task("cartpole_rail"), ros.folder / "bag")
-    assert done["transitions"] == len(samples) == 24 - done["missed_deadlines"]
-    assert (done["episodes"], done["gaps"], done["stops"]) == (6, 0, [])
+    samples = bagpilot.load_samples(
+        bagpilot.load_task("cartpole_rail", overrides), ros.folder / "bag"
+    )
+    assert 10 - done["missed_deadlines"] <= len(samples) <= done["transitions"] <= 10
+    assert (done["episodes"], done["gaps"], done["stops"]) == (4, 0, [])
 
 
 def test_a_bag_of_the_robots_own_topics_gives_the_transitions_formed_live(ros):

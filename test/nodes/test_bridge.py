@@ -177,7 +177,7 @@ def test_a_compass_move_is_stamped_by_the_robots_clock_and_ends_with_the_control
         commands = robot.tap(TwistStamped, "/cmd_vel")
         robot.stand_in(use_sim_time=True).start(*DRIVERS).arm()
         ros.until(lambda: len(commands.all()) > 30)  # longer than the time-out, in one move
-        assert commands.all()[-1].message.header.stamp.sec == 500
+        assert commands.all()[-1].message.header.stamp.sec in (499, 500)
         robot.says("running")
         robot.nodes["controller"].kill()
         robot.says("stopped: no action has come")

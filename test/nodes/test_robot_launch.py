@@ -38,7 +38,7 @@ def test_deploy_moves_only_when_armed_and_stops_when_a_process_is_killed(ros, vi
 
 
 def test_record_ends_when_every_robot_has_spent_its_budget(ros):
-    overrides = [*PATIENT, "max_steps=3"]
+    overrides = ["period=0.25", "max_age=2", "command.timeout=2", "max_steps=2"]
     launch(ros, "sim", overrides, "mode:=standin", "namespace:=a", "delay:=0.02")
     running = launch(
         ros, "record", overrides, "robots:=a b", "bag:=bag", "episodes:=1", "arm:=true"
@@ -46,5 +46,6 @@ def test_record_ends_when_every_robot_has_spent_its_budget(ros):
     ros.until(lambda: "finished cleanly" in running.output())
     launch(ros, "sim", overrides, "mode:=standin", "namespace:=b")
     assert running.wait(60) == 0
-    samples = bagpilot.load_samples(bagpilot.load_task("cartpole_rail"), ros.folder / "bag")
+    task = bagpilot.load_task("cartpole_rail", overrides)
+    samples = bagpilot.load_samples(task, ros.folder / "bag")
     assert samples.episode_count == 2

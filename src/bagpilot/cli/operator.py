@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from bagpilot.parallel import Progress
+from bagpilot.streams import diverted
 
 Arm = Annotated[bool, Option("--arm", help="Arm once all is connected. THE ROBOT WILL MOVE.")]
 _PROMPTS = {"disarmed": "Type arm and Enter to arm", "waiting": "Press Enter to begin an episode"}
@@ -22,25 +22,22 @@ class Operator:
     def __init__(self, graph: Sequence[Any], namespace: str) -> None:
         self._graph, self._namespace = graph, namespace
         self._phases = {index: "" for index, spec in enumerate(graph) if spec.finishes}
+        self._ended = dict.fromkeys(self._phases, 0)
         self._interactive = _in_foreground()
         self._reports: list[dict[str, Any]] = []
 
-    def run(self, progress: Progress, episodes: int) -> None:
+    def run(self) -> None:
         from bagpilot.nodes.supervisor import Supervisor
 
         # Ctrl-Z would leave the robot running behind a terminal that says "Stopped".
         signal.signal(signal.SIGTSTP, lambda *_: signal.raise_signal(signal.SIGINT))
-        nodes, ended = Supervisor(self._graph, self._namespace), 0
+        nodes = Supervisor(self._graph, self._namespace)
         try:
-            with suppress(KeyboardInterrupt), nodes:
+            with diverted(1, 2), suppress(KeyboardInterrupt), nodes:
                 nodes.keyboard(self._interactive)
                 for event in nodes.events():
                     if event["event"] == "typed":
                         self._obey(nodes, event["line"])
-                    elif event["event"] == "episode":
-                        ended += 1
-                        if episodes:
-                            progress("episodes", ended, episodes * len(self._phases))
                     else:
                         self._hear(event)
         finally:
@@ -55,13 +52,13 @@ class Operator:
         ]
 
     def _hear(self, event: dict[str, Any]) -> None:
+        place = f"/{(self._graph[event['index']].namespace or self._namespace).strip('/')}"
+        message = event.get("message")
         if event["event"] == "summary":
             self._reports.append(event)
-        if event["event"] not in ("status", "warning"):
-            return
-        place = f"/{(self._graph[event['index']].namespace or self._namespace).strip('/')}"
-        message = event["message"]
-        if event["event"] == "status":
+        elif event["event"] == "episode":
+            message = self._progress(event)
+        elif event["event"] == "status":
             phase = self._phases[event["index"]] = event["phase"]
             if self._interactive and phase in _PROMPTS:
                 termios.tcflush(0, termios.TCIFLUSH)  # what was typed before answers nothing
@@ -69,7 +66,21 @@ class Operator:
             elif phase == "disarmed":
                 service = f"{place.rstrip('/')}/arm"
                 message += f". To arm: ros2 service call {service} std_srvs/srv/Trigger"
-        print(f"{place}: {message}", file=sys.stderr)
+            elif phase in ("running", "done"):
+                return  # the episode's own line says enough
+        if message:
+            print(f"{place}: {message}", file=sys.stderr)
+
+    def _progress(self, event: dict[str, Any]) -> str:
+        """A line an episode: a bar that redraws itself would wipe out what a person types."""
+        self._ended[event["index"]] += 1
+        ended, total = (
+            self._ended[event["index"]],
+            self._graph[event["index"]].parameters["episodes"],
+        )
+        count = f"[{'#' * (20 * ended // total):.<20}] {ended} of {total}" if total else ended
+        outcome = "success" if event["success"] else "failure"
+        return f"episode {count}: {event['steps']} steps, {outcome}"
 
     def _obey(self, nodes: Any, line: str) -> None:
         phase, service = {"arm": ("disarmed", "arm"), "": ("waiting", "reset")}.get(

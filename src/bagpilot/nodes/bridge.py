@@ -80,7 +80,9 @@ class Bridge(Program[BridgeParameters]):
         notes = [self._episodes.outside, *self._sensors.signals.warnings]
         if notes := [note for note in notes + self._command.mismatches() if note not in message]:
             level, message = max(level, WARN), "; ".join([message, *notes])
-        return Status(level, message, {"armed": self._arming.armed, **values})
+        return Status(
+            level, message, {"armed": self._arming.armed, **values, **self._sensors.lags()}
+        )
 
     def close(self) -> None:
         self._deactivate("")
@@ -167,6 +169,7 @@ class Bridge(Program[BridgeParameters]):
         ours = [self.node.get_fully_qualified_name(), f"{here}/watchdog"]
         for topic, expected in [
             (self._command.topic, ours),
+            (resolved(self.node, "state"), ours[:1]),
             (resolved(self.node, "action"), [f"{here}/controller"]),
         ]:
             if not self._shadow and self.node.count_publishers(topic) > len(expected):
@@ -231,6 +234,7 @@ class Bridge(Program[BridgeParameters]):
         if self._live or phase == "done":
             return OK, "shadow: commanding nothing" if phase == "shadow" else phase
         problems = self._wiring_problems(now) or self._hazards()
+        problems = [text for text in problems if _wording(text) != _wording(self._reason)]
         stopped = f"{'would have ' * self._shadow}stopped: {self._reason}" if self._reason else ""
         blocked = f"cannot {'run' if self._shadow else 'arm'}: {'; '.join(problems)}"
         parts = [phase, stopped, blocked if problems else ""]
@@ -241,10 +245,15 @@ class Bridge(Program[BridgeParameters]):
         if not (self._live or self._reason) and now < self._started + _QUIET_SECONDS:
             return
         level, message = self._headline(now)
-        if (wording := re.sub(r"[-\d.e+]+", "", message)) != self._said:
+        if (wording := _wording(message)) != self._said:
             self._said = wording
             self.reporter.send("status", phase=self._phase(), message=message)
             if level == OK:
                 self.log.info(message)
             elif not self.reporter.supervised:
                 self.log.warning(message)
+
+
+def _wording(message: str) -> str:
+    """A message without its numbers."""
+    return re.sub(r"-?\d[-\d.e+]*", "", message)

@@ -23,7 +23,8 @@ def run(name: str) -> None:
     received: list[int] = []
     for number in (*_ENDING, *_ALSO_ENDING.get(name, ())):
         signal.signal(number, lambda number, _: received.append(number))
-    parent = os.getppid() if os.environ.pop(ENDS_WITH_PARENT, "") else None
+    # `ros2 run` does not pass on SIGTERM either, and an orphan must not drive a robot.
+    parent = os.getppid() if os.environ.pop(ENDS_WITH_PARENT, "") or name == "bridge" else None
     try:
         program = resolve_name(f"bagpilot.nodes.{name}:{name.title().replace('_', '')}")
     except ModuleNotFoundError as error:

@@ -17,6 +17,7 @@ from bagpilot.task.safety import Bounds, command_timeout
 from bagpilot.task.task import NO_ACTION
 
 _FIRST_ANSWER_SECONDS = 2.0  # at least: the robot is at rest, and DDS may still be matching
+_OVERDUE_PERIODS = 1.5
 _PAUSE_PERIODS = 3  # beyond the time-out; this silence also parts two episodes in a bag
 
 
@@ -106,8 +107,8 @@ class RobotEpisodes:
         if not self.running:
             self._offer_first_state(now, dict(signals))
             return
+        self.tally.missed += not self._acting or seconds > _OVERDUE_PERIODS * self._task.period
         if not self._acting:  # the step got no answer in time, so it counts as having no action
-            self.tally.missed += 1
             self._episode.begin(NO_ACTION)
             self._command.send(self._task.stop)
         step = self._episode.tick(signals := dict(signals), seconds)
@@ -199,4 +200,4 @@ class RobotEpisodes:
             if not passed.keys() <= self.tally.out_of_range.keys():
                 self._program.warn(self.outside)
             self.tally.out_of_range.update(passed.keys())
-        return self.outside if self._given.out_of_range == "stop" else ""
+        return self.outside if self._given.out_of_range == "stop" and not self._given.shadow else ""

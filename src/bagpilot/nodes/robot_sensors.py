@@ -49,6 +49,17 @@ class RobotSensors:
         ]
         return int(max(times) if times else self._node.get_clock().now().nanoseconds)
 
+    def lags(self) -> dict[str, float]:
+        """From each topic's latest stamp to its arrival: a latency, if the two clocks agree."""
+        now, clock = time.monotonic(), self._node.get_clock().now().nanoseconds / 1e9
+        return {
+            f"{self._names[topic]} lag ms": round(
+                1e3 * (clock - (now - received) - stamp.sec - stamp.nanosec / 1e9), 3
+            )
+            for topic, (stamp, received) in self._stamps.items()
+            if stamp.sec or stamp.nanosec
+        }
+
     def problems(self, now: float) -> list[str]:
         """Why there can be no decision now: one line a topic, with what the graph shows."""
         found: dict[str, str] = {}

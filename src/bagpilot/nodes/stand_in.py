@@ -16,6 +16,7 @@ from bagpilot.nodes.events import Reporter
 from bagpilot.nodes.parameters import StandInParameters
 from bagpilot.nodes.program import OK, Program, Status
 from bagpilot.nodes.stand_in_messages import SensorMessages
+from bagpilot.nodes.telemetry import stamp
 from bagpilot.nodes.wiring import message_class, resolved
 from bagpilot.task.fields import CommandFields
 from bagpilot.task.safety import check_for_robot, command_timeout
@@ -77,7 +78,7 @@ class StandIn(Program[StandInParameters]):
             self._advance(sampled)
             if now >= self._put_back_at:
                 self._put_back()
-            self._read(now)
+            self._read(sampled, late=now - sampled)
         self._deliver(now)
         return min(self._reading_due, self._in_flight[0][0] if self._in_flight else math.inf)
 
@@ -119,15 +120,16 @@ class StandIn(Program[StandInParameters]):
         self._starts += 1
         self._held, self._put_back_at = True, math.inf
 
-    def _read(self, now: float) -> None:
+    def _read(self, sampled: float, late: float) -> None:
         values = {
             name: math.nan if self._fault == "nan" else value + self._noise()
             for name, value in self._plant.sense().items()
         }
-        arrival, stamp = self._arrival("readings", now), self.node.get_clock().now().to_msg()
+        arrival = self._arrival("readings", sampled)
+        taken = stamp(max(0, self.node.get_clock().now().nanoseconds - round(late * 1e9)))
         for messages, publisher in self._sensors:
             if self._fault != "silence" and not self._lost():
-                self._send(arrival, partial(publisher.publish, messages.make(values, stamp)))
+                self._send(arrival, partial(publisher.publish, messages.make(values, taken)))
 
     def _noise(self) -> float:
         return self.parameters.noise * self._rng.standard_normal()

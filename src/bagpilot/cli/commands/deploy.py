@@ -7,7 +7,7 @@ from typer import Option
 import bagpilot
 from bagpilot.cli import options
 from bagpilot.cli.operator import Arm, Operator
-from bagpilot.cli.output import show, working
+from bagpilot.cli.output import show
 
 
 def command(
@@ -30,19 +30,18 @@ def command(
     from bagpilot.nodes.graph import deployment
     from bagpilot.nodes.parameters import DeployParameters
 
-    with working() as progress:
-        task = bagpilot.load_task(task_name, overrides or ())
-        arguments = DeployParameters(
-            task=task_name,
-            set=overrides or [],
-            policy=str(policy),
-            arm=arm,
-            shadow=shadow,
-            out_of_range="stop" if stop_out_of_range else "report",
-            episodes=episodes or 0,
-            steps=steps or 0,
-        )
-        operator = Operator(deployment(arguments), task.name if namespace is None else namespace)
-        operator.run(progress, arguments.episodes)
+    task = bagpilot.load_task(task_name, overrides or ())
+    arguments = DeployParameters(
+        task=task_name,
+        set=overrides or [],
+        policy=str(policy),
+        arm=arm,
+        shadow=shadow,
+        out_of_range="stop" if stop_out_of_range else "report",
+        episodes=episodes or 0,
+        steps=steps or 0,
+    )
+    operator = Operator(deployment(arguments), task.name if namespace is None else namespace)
+    operator.run()
     summary = next(iter(operator.reported("summary")), {"episodes": 0, "steps": 0})
     show({"shadow": shadow, **summary}, as_json)

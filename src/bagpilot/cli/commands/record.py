@@ -8,7 +8,7 @@ from typer import Option
 import bagpilot
 from bagpilot.cli import options
 from bagpilot.cli.operator import Arm, Operator
-from bagpilot.cli.output import show, working
+from bagpilot.cli.output import show
 
 
 def command(
@@ -35,29 +35,28 @@ def command(
     from bagpilot.nodes.graph import STEP_BUDGET, RecordArguments, recording
     from bagpilot.samples.bag_writer import refuse_existing
 
-    with working() as progress:
-        task = bagpilot.load_task(task_name, overrides or ())
-        refuse_existing(output)
-        places = namespace or [task.name]
-        arguments = RecordArguments(
-            task=task_name,
-            set=overrides or [],
-            seed=-1 if seed is None else seed,
-            bag=str(output),
-            arm=arm,
-            episodes=episodes or task.spec.explore.episodes,
-            steps=steps or STEP_BUDGET,
-            policy=str(policy or ""),
-            epsilon=epsilon,
-            robots=places if len(places) > 1 else [],
-        )
-        operator = Operator(recording(arguments), places[0])
-        try:
-            operator.run(progress, arguments.episodes)
-        finally:
-            recorded = next(iter(operator.reported("recorded")), {})
-            if empty := recorded and not (recorded["transitions"] or recorded["gaps"]):
-                shutil.rmtree(output)  # the learner made it, and it would only block its name
+    task = bagpilot.load_task(task_name, overrides or ())
+    refuse_existing(output)
+    places = namespace or [task.name]
+    arguments = RecordArguments(
+        task=task_name,
+        set=overrides or [],
+        seed=-1 if seed is None else seed,
+        bag=str(output),
+        arm=arm,
+        episodes=episodes or task.spec.explore.episodes,
+        steps=steps or STEP_BUDGET,
+        policy=str(policy or ""),
+        epsilon=epsilon,
+        robots=places if len(places) > 1 else [],
+    )
+    operator = Operator(recording(arguments), places[0])
+    try:
+        operator.run()
+    finally:
+        recorded = next(iter(operator.reported("recorded")), {})
+        if empty := recorded and not (recorded["transitions"] or recorded["gaps"]):
+            shutil.rmtree(output)  # the learner made it, and it would only block its name
     robots = operator.reported("summary")
     summary = {
         "bag": None if empty or not recorded else output,
