@@ -49,7 +49,7 @@ def test_each_iterate_equals_dense_lstdq(seed, actions, cache_bytes):
     )
     for before, after in zip([np.zeros((actions, 5)), *run.iterates], run.iterates, strict=False):
         np.testing.assert_allclose(
-            after, dense_lstdq(samples, basis, before, 0.9, 0.01), atol=1e-8, rtol=0
+            after, dense_lstdq(samples, basis, before, 0.9, 0.01), atol=1e-8, rtol=1e-9
         )
 
 

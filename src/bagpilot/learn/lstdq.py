@@ -1,13 +1,16 @@
 """LSTDQ's system, kept in blocks by action and updated as the policy changes.
 
 A = G - gamma C. G and b depend on no policy, and are summed once. C[a, b] sums phi(s) phi(s')^T
-over the samples that took action a and whose greedy next action is b; a new policy moves only
-those samples whose b changed. See docs/mathematics.md.
+over the samples that took action a and whose greedy next action is b. A new policy's C is that of
+the nearest one known, with only the samples moved whose b differs. See docs/mathematics.md.
 """
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +24,10 @@ from bagpilot.samples.transitions import Samples
 MAX_WEIGHTS = 6000
 # Features of next states are kept up to this size; the rest are computed again each iteration.
 CACHE_BYTES = 512 * 2**20
+_HISTORY_BYTES = 128 * 2**20  # of earlier policies' sums
 _BLOCK_FEATURES = 200_000  # about what a core's cache holds
 _THREADED_FROM = 500_000  # features in all
+_PROBES = 256  # next states on which policies are compared
 
 
 @dataclass
@@ -33,13 +38,21 @@ class _Block:
     rows: Ints
     signs: Floats | None  # where these are mirror images
     terminal: bool
-    cached: bool
-    greedy: Ints
-    next_features: Floats | None = None
+    cache: Floats | None = None  # of the next states' features
+
+
+class _Policy(NamedTuple):
+    """A policy's greedy next actions, at the probes and in each block, and its C."""
+
+    at_probes: Ints
+    in_blocks: list[Ints]
+    cross: Floats
 
 
 class Lstdq:
     """Starts at the policy that always takes the first action, as zero weights do."""
+
+    moved = True
 
     def __init__(
         self,
@@ -57,31 +70,44 @@ class Lstdq:
             )
         self.samples, self.basis, self.shape = samples, basis, (action_count, size)
         self.count = len(samples) * (2 if mirror else 1)
-        self.gram = np.zeros((action_count, size, size))
+        self.gram, self._total = np.zeros((2, action_count, size, size))
         self.vector = np.zeros(self.shape)
-        self._cross = np.zeros((action_count, action_count, size, size))
         self._threaded = self.count * size >= _THREADED_FROM
-        self.moved = False  # from the first policy
-        blocks = list(self._split(mirror, cache_bytes))
+        blocks = list(self._split(mirror))
         self._continuing = [block for block in blocks if not block.terminal]
+        self._allot_cache(cache_bytes)
         with serial_blas():
             sums = thread_map(self._sum, blocks, self._threaded)
             for block, (gram, vector, cross) in zip(blocks, sums, strict=True):
                 self.gram[block.action] += gram
                 self.vector[block.action] += vector
-                self._cross[block.action, 0] += cross
+                self._total[block.action] += cross
+        continuing = np.flatnonzero(~samples.terminated)
+        self._probes = basis(
+            samples.next_observations[continuing[:: len(continuing) // _PROBES + 1]]
+        )
+        self._current = self._constant(0)
+        kept = _HISTORY_BYTES // (self._current.cross.nbytes + self.count)
+        self._history: deque[_Policy] = deque(maxlen=min(max(kept, 1), 12))
 
-    def follow(self, weights: Floats) -> int:
-        """Change to the greedy policy of `weights`; return how many samples that moved."""
-        weights, moved = weights.reshape(self.shape), 0
+    def follow(self, weights: Floats) -> None:
+        """Change to the greedy policy of `weights`."""
+        weights = weights.reshape(self.shape)
+        advantages = weights[1:] - weights[0]
+        if not advantages.any():
+            self._current = self._constant(0)
+            return
         with serial_blas():
-            moves = thread_map(lambda b: self._move(b, weights), self._continuing, self._threaded)
-            for block, (count, change) in zip(self._continuing, moves, strict=True):
-                if count:
-                    self._cross[block.action] += change
-                    moved += count
-                    self.moved = True
-        return moved
+            at_probes = _greedy(self._probes, advantages)
+            nearest = self._nearest(at_probes)
+            self._current = policy = _Policy(at_probes, [], nearest.cross.copy())
+            pairs = zip(self._continuing, nearest.in_blocks, strict=True)
+            moves = thread_map(partial(self._move, advantages), pairs, self._threaded)
+            for block, (greedy, change) in zip(self._continuing, moves, strict=True):
+                policy.in_blocks.append(greedy)
+                if change is not None:
+                    policy.cross[block.action] += change
+        self._history.appendleft(policy)
 
     def system(self, gamma: float, ridge: float = 0.0, scale: bool = False) -> System:
         """The system whose solution is the value of the policy followed.
@@ -89,7 +115,7 @@ class Lstdq:
         With `scale`, ridge and conditioning are those of features with a root mean square of one.
         """
         action_count, size = self.shape
-        matrix = np.multiply(self._cross.transpose(0, 2, 1, 3), -gamma, order="C")
+        matrix = np.multiply(self._current.cross.transpose(0, 2, 1, 3), -gamma, order="C")
         for action in range(action_count):
             matrix[action, :, action] += self.gram[action]
         scales = None
@@ -98,7 +124,23 @@ class Lstdq:
             scales = np.tile(np.sqrt(np.where(squares > 0, squares, 1.0)), action_count)
         return System(matrix.reshape(action_count * size, -1), self.vector.ravel(), ridge, scales)
 
-    def _split(self, mirror: tuple[Floats, Ints] | None, cache_bytes: int) -> Iterator[_Block]:
+    def _constant(self, action: int) -> _Policy:
+        """The policy that always takes one action needs no sum of its own."""
+        cross = np.zeros((self.shape[0], *self._total.shape))
+        cross[:, action] = self._total
+        lengths = [len(self._probes), *(len(block.rows) for block in self._continuing)]
+        same = np.full(max(lengths), action, np.uint8)
+        return _Policy(same[: lengths[0]], [same[:length] for length in lengths[1:]], cross)
+
+    def _nearest(self, at_probes: Ints) -> _Policy:
+        """Oscillating LSPI comes back near earlier policies. Any choice gives the same sums."""
+        counts = np.bincount(at_probes, minlength=1)
+        agreements = [np.count_nonzero(old.at_probes == at_probes) for old in self._history]
+        if agreements and max(agreements) >= counts.max():
+            return self._history[agreements.index(max(agreements))]
+        return self._constant(int(counts.argmax()))
+
+    def _split(self, mirror: tuple[Floats, Ints] | None) -> Iterator[_Block]:
         action_count, size = self.shape
         length = max(_BLOCK_FEATURES // size, 2 * size)
         groups = self.samples.actions.astype(np.int16) * 2 + self.samples.terminated
@@ -108,42 +150,46 @@ class Lstdq:
             sides = [(action, None), *([(int(mirror[1][action]), mirror[0])] if mirror else [])]
             for part in np.array_split(rows, -(-len(rows) // length)) if len(rows) else ():
                 for taken, signs in sides:
-                    cache_bytes -= 0 if terminal else 8 * size * len(part)
-                    greedy = np.zeros(len(part), np.uint8)
-                    yield _Block(taken, part, signs, bool(terminal), cache_bytes >= 0, greedy)
+                    yield _Block(taken, part, signs, bool(terminal))
+
+    def _allot_cache(self, cache_bytes: int) -> None:
+        """One array, since the system maps a large one in far fewer pages than many small ones."""
+        size, wanted = self.shape[1], sum(len(block.rows) for block in self._continuing)
+        free = np.empty((min(wanted, cache_bytes // (8 * size)), size))
+        for block in self._continuing:
+            if len(block.rows) <= len(free):
+                block.cache, free = free[: len(block.rows)], free[len(block.rows) :]
 
     def _features(self, observations: Floats, rows: Ints, signs: Floats | None) -> Floats:
         chosen = observations.take(rows, axis=0)
         return self.basis(chosen if signs is None else chosen * signs)
 
-    def _next_features(self, block: _Block) -> Floats:
-        if block.next_features is not None:
-            return block.next_features
-        features = self._features(self.samples.next_observations, block.rows, block.signs)
-        features = np.ascontiguousarray(features)
-        if block.cached:
-            block.next_features = features
-        return features
-
     def _sum(self, block: _Block) -> tuple[Floats, Floats, Floats | float]:
-        features = self._features(self.samples.observations, block.rows, block.signs)
-        cross = 0.0 if block.terminal else features.T @ self._next_features(block)
-        return features.T @ features, self.samples.rewards.take(block.rows) @ features, cross
+        left = self._features(self.samples.observations, block.rows, block.signs)
+        gram, vector = left.T @ left, self.samples.rewards.take(block.rows) @ left
+        if block.terminal:
+            return gram, vector, 0.0
+        reached = self._features(self.samples.next_observations, block.rows, block.signs)
+        if block.cache is not None:
+            block.cache[:] = reached
+        return gram, vector, left.T @ reached
 
-    def _move(self, block: _Block, weights: Floats) -> tuple[int, Floats | float]:
-        action_count, size = self.shape
-        next_features = self._next_features(block)
-        old, new = block.greedy, first_maxima(weights @ next_features.T)
+    def _move(self, advantages: Floats, pair: tuple[_Block, Ints]) -> tuple[Ints, Floats | None]:
+        """A block's greedy next actions, and how its sums differ from those of the old ones."""
+        (block, old), (action_count, size) = pair, self.shape
+        reached = block.cache
+        if reached is None:
+            reached = self._features(self.samples.next_observations, block.rows, block.signs)
+        new = _greedy(reached, advantages)
         changed = np.flatnonzero(new != old)
         if not len(changed):
-            return 0, 0.0
-        block.greedy = new
+            return old, None
         # Sorted by (old, new), each sample enters one product, which leaves one sum for another.
-        moves = old[changed].astype(np.uint16) * np.uint16(action_count) + new[changed]
+        moves = old.take(changed).astype(np.uint16) * np.uint16(action_count) + new.take(changed)
         order = moves.argsort(kind="stable")
-        changed, moves = changed[order], moves[order]
-        left = self._features(self.samples.observations, block.rows[changed], block.signs)
-        reached = next_features.take(changed, axis=0)
+        changed, moves = changed.take(order), moves.take(order)
+        left = self._features(self.samples.observations, block.rows.take(changed), block.signs)
+        reached = reached.take(changed, axis=0)
         change = np.zeros((action_count, size, size))
         starts = np.flatnonzero(moves[1:] != moves[:-1]) + 1
         for start, end in pairwise([0, *starts.tolist(), len(moves)]):
@@ -151,14 +197,18 @@ class Lstdq:
             source, target = divmod(int(moves[start]), action_count)
             change[source] -= product
             change[target] += product
-        return len(changed), change
+        return new, change
 
 
-def first_maxima(values: Floats) -> Ints:
-    """`values.argmax(axis=0)` as bytes, several times as fast for a few long rows."""
-    best, index = values[0], np.zeros(values.shape[1], np.uint8)
-    for row in range(1, len(values)):
-        np.maximum(index, (values[row] > best).view(np.uint8) * np.uint8(row), out=index)
-        if row + 1 < len(values):
-            best = np.maximum(best, values[row])
-    return index
+def _greedy(features: Floats, advantages: Floats) -> Ints:
+    """The first best action of each row, given each other action's weights less the first's.
+
+    For a few actions this is several times as fast as a matrix product and `argmax`.
+    """
+    values = features @ advantages[0]
+    best, index = 0.0, (values > 0).view(np.uint8)
+    for action, advantage in enumerate(advantages[1:], 2):
+        best = np.maximum(values, best, out=values)
+        values = features @ advantage
+        np.maximum(index, (values > best).view(np.uint8) * np.uint8(action), out=index)
+    return np.asarray(index)
