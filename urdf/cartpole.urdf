@@ -14,7 +14,7 @@
     </inertial>
     <visual>
       <origin xyz="0 0 -0.12"/>
-      <geometry><box size="400 0.08 0.04"/></geometry>
+      <geometry><box size="100000 0.08 0.04"/></geometry>
       <material name="steel"/>
     </visual>
     <visual><origin xyz="-12 0 -0.34"/><geometry><box size="0.07 0.07 0.4"/></geometry><material name="steel"/></visual>
