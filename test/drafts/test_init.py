@@ -119,6 +119,12 @@ def test_a_draft_without_a_reward_is_not_trained_on(pendulum, draft, tmp_path):
     np.testing.assert_allclose(samples.rewards, samples.next_observations[:, 0])
 
 
+def test_a_slow_pendulum_starts_nearer_to_upright(pendulum, draft):
+    pendulum.write_text(PENDULUM.replace('"1e-6"', '"0.975"'))  # as if it were 20 m long
+    start = draft(pendulum).spec.world.start
+    assert start["hinge_raw"] == pytest.approx((math.pi - 0.01, math.pi + 0.01), abs=1e-5)
+
+
 def test_a_wheeled_robot_drives_on_the_ground(tmp_path, draft):
     (urdf := tmp_path / "rover.urdf").write_text(ROVER + "</robot>")
     task = draft(urdf)

@@ -21,6 +21,7 @@ _PUSH = 10.0  # m/s^2 that a guessed force gives all that moves; a torque acts a
 _LEVER = 0.1
 _WHEEL_SPEED = 5.0  # rad/s
 _START = 0.05
+_LEAN = 0.2  # metres by which a pendulum's centre of oscillation may start off its pivot
 
 
 def draft_from_urdf(path: Path, named_as: str) -> Draft:
@@ -102,7 +103,7 @@ def _observe_joints(
         turns = kind == "continuous" or (kind == "revolute" and high - low >= math.tau)
         position: dict[str, object] = {**where, "field": "position"}
         swings = kind != "prismatic" and (joint not in driven or len(kinds) == 1)
-        upright = _upright(world, index) if swings else None
+        upright, length = _pendulum(world, index) if swings else (None, 0.0)
         if upright is not None and not (turns or low < upright < high):
             upright = None
         centre = upright or (0.0 if turns or low < 0 < high else round((low + high) / 2, 4))
@@ -119,15 +120,20 @@ def _observe_joints(
             unit if upright is None else "radians from upright",
         )
         draft.observe(f"{joint} velocity", {**where, "field": "velocity"})
+        spread = _START
         if upright is not None:
             draft.watched = name
-        start[started or f"{joint}_position"] = [round(centre + d, 4) for d in (-_START, _START)]
-        start[f"{joint}_velocity"] = [-_START, _START]
+            # Catching a slow pendulum takes a long way, which a rail may not have.
+            spread = min(_START, float(f"{_LEAN / length:.1g}"))
+        start[started or f"{joint}_position"] = [round(centre + d, 6) for d in (-spread, spread)]
+        start[f"{joint}_velocity"] = [-spread, spread]
     draft.add("world", "start", start)
 
 
-def _upright(world: ArticulatedWorld, index: int) -> float | None:
-    """The angle at which a joint holds its load highest; None if gravity does not turn it."""
+def _pendulum(world: ArticulatedWorld, index: int) -> tuple[float | None, float]:
+    """The angle at which a joint holds its load highest, if gravity turns it at all; and the
+    length of a point mass's pendulum that swings alike.
+    """
 
     def energy(angle: float) -> float:
         bullet.resetJointState(world.body, index, angle, 0, world.client)
@@ -141,10 +147,13 @@ def _upright(world: ArticulatedWorld, index: int) -> float | None:
 
     # The energy is a constant plus a sinusoid of the angle.
     cosine, sine = energy(0) - energy(math.pi), energy(math.pi / 2) - energy(-math.pi / 2)
-    if math.hypot(cosine, sine) < 1e-6:
-        return None
+    if (moment := math.hypot(cosine, sine) / 2) < 1e-6:
+        return None, 0.0
+    joints = list(world.joint_indices.values())
+    masses = world.call("calculateMassMatrix", world.body, [0.0] * len(joints))
+    inertia = np.diag(masses)[joints.index(index)]
     angle = round(math.atan2(sine, cosine), 4)
-    return math.pi if abs(angle) > 3.141 else angle + 0.0
+    return math.pi if abs(angle) > 3.141 else angle + 0.0, float(inertia / moment)
 
 
 def _observe_base(draft: Draft, world: ArticulatedWorld) -> None:

@@ -82,7 +82,8 @@ def _off_period(task: Task, table: Columns) -> Bools:
     """Steps in which a bridge was held up or caught up. One that terminates may be short."""
     durations = table["duration"]
     short = (durations > 0) & (durations < (1 - STEP_SLACK) * task.period)
-    return (durations > (1 + STEP_SLACK) * task.period) | (short & (table["terminated"] == 0))
+    long = durations > (1 + STEP_SLACK) * task.period
+    return np.asarray(long | (short & (table["terminated"] == 0)))
 
 
 def _likeliest(
