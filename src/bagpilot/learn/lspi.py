@@ -43,8 +43,7 @@ def lspi(
         nonlocal system, done
         progress("LSPI", done, iterations * len(gammas))
         done += 1
-        if old.any() or lstdq.moved:
-            lstdq.follow(old)
+        lstdq.follow(old)
         system = lstdq.system(gamma, ridge, scale)
         return system.solve().reshape(lstdq.shape)
 

@@ -142,7 +142,5 @@ def _quadratic_cost(offsets: Floats, rewards: Floats) -> Floats:
     curvatures, axes = np.linalg.eigh(form[:-1, :-1])
     bowl = (axes * np.maximum(curvatures, 0)) @ axes.T
     shifted = np.column_stack([np.eye(len(bowl)), np.linalg.pinv(bowl, 0.02) @ form[:-1, -1]])
-    # A guess that nearly always lasts needs only trimming.
-    reach = 0.1 if twin.aim.only_to_last and contest.candidates[-1].success > 0.8 else 0.3
     cost = shifted.T @ bowl @ shifted / max(curvatures.max(), 1e-20)
     return np.asarray((cost + cost.T) / 2)
