@@ -52,8 +52,6 @@ class _Policy(NamedTuple):
 class Lstdq:
     """Starts at the policy that always takes the first action, as zero weights do."""
 
-    moved = True
-
     def __init__(
         self,
         samples: Samples,
