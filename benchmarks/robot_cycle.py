@@ -55,7 +55,7 @@ def rooms(probe: Any, seed: int, imperfections: dict[str, float]) -> None:
 
 def main() -> None:
     options = parser(__doc__, domain=32)
-    options.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103])
+    options.add_argument("--seeds", type=int, nargs="+", default=[201, 202, 203])
     options.add_argument("--only", choices=["cart_pole", "rooms"])
     options.add_argument("--rough", action="store_true", help="add 5 ms of jitter and 1%% loss")
     given = options.parse_args()

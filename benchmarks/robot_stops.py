@@ -36,8 +36,8 @@ CAUSES = ["silence", "nan", "limit", *(f"e-stop {qos}" for qos in rig.EVERY_QOS)
 
 
 def set_going(robot: Any) -> None:
-    robot.arm()
-    robot.moves()
+    # A restarted node may be discovered only after arming, as a rival of its killed self.
+    robot.probe.until(lambda: robot.call("arm").success and not robot.rests(0.3), 120)
     robot.probe.spin(random.uniform(0, PERIOD))
 
 
@@ -77,8 +77,20 @@ def trial(robot: Any, cause: str, number: int) -> tuple[float, bool]:
     still = robot.rests(1.0) and not robot.pushes(stopped)
     if cause.startswith("e-stop"):
         robot.node.destroy_publisher(button)
+    explain(robot, struck, stopped)
     # It must have stopped for this cause, and not by chance before it.
     return (stopped - struck) / 1e9 / PERIOD, still and stopped > struck - 0.2e9 * PERIOD
+
+
+def explain(robot: Any, struck: int, stopped: int) -> None:
+    """For a late stop, list the commands around it: value, and ms until sent and until received."""
+    if stopped - struck > 3e9 * PERIOD:
+        near = [h for h in robot.commands.since(struck - 10**8) if h.received <= stopped]
+        times = [
+            (h.message.data[0], (h.sent - struck) // 10**6, (h.received - struck) // 10**6)
+            for h in near
+        ]
+        print(f"  late: {times}", flush=True)
 
 
 def report(cause: str, results: list[tuple[float, bool]]) -> None:
@@ -115,12 +127,14 @@ def nodes_alone(probe: Any, causes: list[str], trials: int, bad_clock: bool) -> 
         report(cause, results)
 
 
-def whole_graph(probe: Any, under: str, trials: int) -> None:
+def whole_graph(probe: Any, under: str, only: str, trials: int) -> None:
     bagpilot(probe, "collect", "cartpole_rail", "-o", "bag", "--episodes=5", *sets(rig.NUDGED[:1]))
     learner = ["learner={algorithm: lspi, basis: {kind: polynomial, degree: 1}}"]
     bagpilot(probe, "train", "cartpole_rail", "bag", "-o", "p.npz", *sets(rig.NUDGED[:1] + learner))
     causes = [(name, signal.SIGKILL) for name in ("bridge", "controller", "watchdog", under)]
     for name, number in [*causes, (under, signal.SIGINT), (under, signal.SIGTERM)]:
+        if only not in f"{number.name} {name}":
+            continue
         results = []
         for _ in range(trials):
             namespace = f"robot{random.getrandbits(32)}"
@@ -139,7 +153,8 @@ def whole_graph(probe: Any, under: str, trials: int) -> None:
                 set_going(robot)
                 began = time.time_ns()
                 (victims or [parent])[0].send_signal(number)
-                delay = (robot.stops(began) - began) / 1e9 / PERIOD
+                delay = ((stopped := robot.stops(began)) - began) / 1e9 / PERIOD
+                explain(robot, began, stopped)
                 parent.wait(30)
                 _, alive = psutil.wait_procs(children, 10)
                 ended = all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
@@ -156,7 +171,7 @@ def main() -> None:
     given = options.parse_args()
     with probe_in(given.domain, 1200) as probe:
         if given.under:
-            whole_graph(probe, given.under, given.trials)
+            whole_graph(probe, given.under, given.only, given.trials)
         else:
             causes = [cause for cause in CAUSES if given.only in cause]
             nodes_alone(probe, causes, given.trials, given.bad_clock)
