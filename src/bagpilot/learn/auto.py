@@ -30,15 +30,16 @@ def _everything(contest: Contest, _settings: Any) -> None:
     for method in (value_runs.lspi_runs, value_runs.fitted_q_runs):
         value_runs.on_recording(contest, method)
     search(contest, seconds=1.5)
-    aim = contest.twin.aim
+    twin, aim = contest.twin, contest.twin.aim
     # A model that rests on a handful of samples is not worth a closer study.
-    if contest.settled or contest.twin.recording.recorded < contest.twin.fewest_transitions:
+    if contest.settled or twin.recording.recorded < twin.fewest_transitions:
         return
     value_runs.on_model(contest, value_runs.fitted_q_runs)
     if not contest.settled:
         climb(contest, contest.best, seconds=3)
-    # A teacher can lead into a dead end.
-    if contest.best and contest.best.success < 0.8 and not (aim.only_to_last or aim.blind):
+    # A teacher can lead into a dead end. Long episodes in a costly model leave no time to see.
+    stuck = contest.best and contest.best.success < 0.8 and not (aim.only_to_last or aim.blind)
+    if stuck and twin.horizon * twin.step_cost(FINAL_EPISODES) < 0.5:
         climb(contest, None, seconds=2.5)
 
 
