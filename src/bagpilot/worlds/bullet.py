@@ -3,7 +3,8 @@
 import math
 import os
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -26,6 +27,7 @@ _ODOMETRY_FIELDS = [
     *(f"twist.twist.{part}.{axis}" for part in ("linear", "angular") for axis in "xyz"),
 ]
 _YAW = len(_ODOMETRY_FIELDS)  # follows them
+_CAMERA_SECONDS = 1 / 30  # between moves of the window's camera, each of which waits for a frame
 
 
 def _unrotated(m: Sequence[float], x: float, y: float, z: float) -> Vector:
@@ -55,7 +57,10 @@ class BulletWorld(World):
         self.settings, self.gui, self.fixed_base = settings, gui, fixed_base
         urdf = world_file(settings.urdf, "urdf")
         self.client = bullet.connect(bullet.GUI if gui else bullet.DIRECT)
-        self._span = 0.0
+        self._span = self._camera_due = 0.0
+        if gui:  # the user may close the window at any moment
+            for name in ("reset", "advance", "signals", "joints", "odometry", "markers"):
+                setattr(self, name, self._while_open(getattr(self, name)))
         try:
             self.call("configureDebugVisualizer", bullet.COV_ENABLE_GUI, 0)
             self.call("setGravity", 0, 0, -settings.gravity)
@@ -113,10 +118,11 @@ class BulletWorld(World):
             self.call("setPhysicsEngineParameter", fixedTimeStep=seconds, numSubSteps=steps)
             self._span = seconds
         bullet.stepSimulation(self.client)
-        if self.gui:
+        if self.gui and time.monotonic() >= self._camera_due:
             self.prepare_view(target := self.camera_target())
             view = self.call("getDebugVisualizerCamera")  # the user may have turned or zoomed it
             self.call("resetDebugVisualizerCamera", view[10], view[8], view[9], target)
+            self._camera_due = time.monotonic() + _CAMERA_SECONDS
 
     def signals(self) -> dict[str, float]:
         found = {}
@@ -179,6 +185,17 @@ class BulletWorld(World):
         if self.client >= 0 and bullet.isConnected(self.client):
             bullet.disconnect(self.client)
         self.client = -1  # the number may be given to another world
+
+    def _while_open(self, method: Callable[..., Any]) -> Callable[..., Any]:
+        def guarded(*arguments: Any) -> Any:
+            try:
+                return method(*arguments)
+            except bullet.error:
+                if bullet.isConnected(self.client):
+                    raise
+                raise BagpilotError("PyBullet's window was closed") from None
+
+        return guarded
 
     def _read_joints(self) -> None:
         infos = [

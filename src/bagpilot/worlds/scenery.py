@@ -23,14 +23,17 @@ class Scenery:
         self._call = world.call
         self._call("changeVisualShape", plane, -1, rgbaColor=(0, 0, 0, 0))
         self._field = [self._add_tiles(parity) for parity in (0, 1)]
+        self._centre = (0.0, 0.0)
         for goal in goals:
             self._add_goal(*goal)
 
     def follow(self, target: Sequence[float]) -> None:
         """Move by whole pairs of tiles, so that the pattern seems to stand still."""
         x, y = (2 * _TILE * round(along / (2 * _TILE)) for along in target[:2])
-        for body in self._field:
-            self._call("resetBasePositionAndOrientation", body, (x, y, 0), _UNTURNED)
+        if (x, y) != self._centre:
+            self._centre = x, y
+            for body in self._field:
+                self._call("resetBasePositionAndOrientation", body, (x, y, 0), _UNTURNED)
 
     def _add_tiles(self, parity: int) -> int:
         corners = [
