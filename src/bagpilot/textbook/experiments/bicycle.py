@@ -48,14 +48,12 @@ def run(bench: Bench) -> Outcome:
     lspi = {"scale": False, "ridge": 1e-6, "iterations": 15, "tolerance": 1e-4}
     # The paper's first step, 0.5, diverges on these features unless it is normalised.
     q_learning = {**pseudo, **Q_LEARNING, "last_step": 0.005, "normalise": True}
-    replay = {**q_learning, "passes": 100}
+    replay, replay_runs = {**q_learning, "passes": 100}, bench.size(10, 1)
     methods = {
         "lspi": Method("LSPI", {**pseudo, **lspi}, sizes),
         "lspi_true_angle": Method("LSPI, true angle", {**true, **lspi}, sizes),
         "q_learning": Method("Q-learning", {**q_learning, "passes": 1}, sizes),
-        "q_learning_replay": Method(
-            "Q-learning with replay", replay, sizes, most_runs=bench.size(10, 1)
-        ),
+        "q_learning_replay": Method("Q-learning with replay", replay, sizes, most_runs=replay_runs),
         "ours_mirrored_lspi": Method("LSPI, mirrored, 21 features", _our_learner(), sizes, True),
     }
     scores = learn_and_test(bench, "bicycle_textbook", list(methods.values()), seeds, tests)
@@ -73,4 +71,5 @@ def run(bench: Bench) -> Outcome:
         Plot("Reaching the goal", episodes_label, "share of rides", arriving),
         Plot("Crashing", episodes_label, "share of rides", crashing),
     ]
-    return Outcome({"runs": len(seeds), "tests": tests}, rows, plots)
+    protocol = {"runs": len(seeds), "runs_with_replay": len(seeds[:replay_runs]), "tests": tests}
+    return Outcome(protocol, rows, plots)

@@ -32,4 +32,4 @@ def run(bench: Bench) -> Outcome:
     ]
     curves = [score.curve(score.steps) for score in scores]
     plot = Plot("Inverted pendulum", "random episodes", "steps balanced, of 3,000", curves)
-    return Outcome({"runs": len(seeds), "tests": tests}, rows, [plot])
+    return Outcome({"runs": len(seeds), "runs_of_auto": len(auto), "tests": tests}, rows, [plot])
