@@ -113,7 +113,7 @@ def _of_rules(twin: Twin) -> Iterator[Doubt]:
         if (
             aim.goal_ends
             and isinstance(ending, SmoothRegion)
-            and ended.sum() < len(ending.rows) - len(twin.space.circles)
+            and ended.sum() < max(3, len(ending.rows) - len(twin.space.circles))
         ):
             yield Doubt(
                 "good",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from itertools import combinations_with_replacement
+from itertools import chain, combinations, combinations_with_replacement
 
 import numpy as np
 
@@ -14,7 +14,8 @@ LANDMARKS = 30
 MAX_MEMBERS = 1000
 MAX_OTHERS = 100_000
 NEAR_MISSES = 1500
-MAX_GROUPS = 8
+MAX_GROUPS = 6
+TRIAL_MEMBERS = 200
 
 
 @dataclass(frozen=True)
@@ -75,20 +76,17 @@ class SmoothRegion:
         members = members[:, rng.permutation(members.shape[1])[:MAX_MEMBERS]]
         others = others[:, rng.permutation(others.shape[1])[:MAX_OTHERS]]
         rows = list(range(len(members)))
-        best, loss = cls._over(rows, space, members, others)
         alone = [(row,) for row in rows if not any(row in circle for circle in space.circles)]
         groups: list[tuple[int, ...]] = [*space.circles, *alone]
-        while 1 < len(groups) <= MAX_GROUPS:
-            trials = [
-                cls._over([row for row in best.rows if row not in group], space, members, others)
-                for group in groups
-            ]
-            needless = int(np.argmin([trial[1] for trial in trials]))
-            if trials[needless][1] > loss + 0.1:
+        some = members[:, :TRIAL_MEMBERS]
+        bearable = cls._over(rows, space, some, others)[1] + min(0.03 * some.shape[1], 0.12)
+        for size in range(1, len(groups) if len(groups) <= MAX_GROUPS else 0):
+            subsets = [sorted(chain(*chosen)) for chosen in combinations(groups, size)]
+            losses = [cls._over(subset, space, some, others)[1] for subset in subsets]
+            if min(losses) <= bearable:
+                rows = subsets[int(np.argmin(losses))]
                 break
-            best = trials[needless][0]
-            del groups[needless]
-        return cls._over(best.rows, space, members, others, last=True)[0]
+        return cls._over(rows, space, members, others, last=True)[0]
 
     @classmethod
     def _over(
@@ -109,7 +107,7 @@ class SmoothRegion:
         apart = space.squared_distances(members[:, :LANDMARKS], others).min(axis=0)
         kept = np.union1d(np.argsort(apart)[:NEAR_MISSES], np.arange(len(apart))[:NEAR_MISSES])
         inside = region.features(members)
-        weights, loss = _separate(inside, region.features(others[:, kept]))
+        weights, loss = _separate(inside, region.features(others[:, kept]), 1e-3 if last else 1e-6)
         if last:
             outside = region.features(others)
             for _ in range(2):
@@ -136,12 +134,12 @@ class SmoothRegion:
         return inside
 
 
-def _separate(members: Array, others: Array) -> tuple[Array, float]:
+def _separate(members: Array, others: Array, ridge: float = 1e-3) -> tuple[Array, float]:
     """A support vector machine (squared hinge loss), by Newton's method with a line search."""
     signed = np.hstack([members, -others])
     weight = np.ones(signed.shape[1])
     weight[: members.shape[1]] = np.clip(300 / members.shape[1], 1, 10)
-    penalty = np.r_[1e-6, np.full(len(signed) - 1, 1e-3)]
+    penalty = np.r_[1e-8, np.full(len(signed) - 1, ridge)]
     weights, margins = np.zeros(len(signed)), np.zeros(signed.shape[1])
     lengths = 0.5 ** np.arange(-1, 8)
     for _ in range(60):
