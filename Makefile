@@ -9,6 +9,8 @@ EXTRAS := dev,gym,cluster,textbook
 else
 EXTRAS := dev,gym,cluster,textbook,ros
 endif
+# Left free, pip would take the newest Numba and upgrade NumPy for it, under the distribution's feet.
+PRESENT_NUMPY = $$($(BIN)/python -m pip list --format=freeze | grep -i '^numpy==')
 READY := $(VENV)/ready-$(or $(ROS_DISTRO),wheels)
 
 .PHONY: setup demo test lint bench clean
@@ -18,7 +20,7 @@ setup: $(READY)
 $(READY): setup.py
 	$(PYTHON) -m venv $(VENV_OPTIONS) $(if $(filter-out $@,$(wildcard $(VENV)/ready-*)),--clear) $(VENV)
 	touch $(VENV)/COLCON_IGNORE
-	$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS)]"
+	$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS)]" $(PRESENT_NUMPY)
 	touch $@
 
 demo: setup
