@@ -68,7 +68,9 @@ setup(
         ],
         "gym": ["gymnasium>=1.0"],
         "cluster": ["dask[distributed]>=2023.1"],
-        "textbook": ["numba>=0.56"],
+        "textbook": [
+            "numba>=0.57,!=0.58.0"
+        ],  # that one installs on NumPy 1.21, and then refuses it
         "dev": [
             "pytest>=7",
             "pytest-timeout",
