@@ -15,6 +15,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from robot_bags import joints, message, write_bag
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray
+from std_srvs.srv import Trigger
 
 import bagpilot
 from bagpilot.nodes.graph import NodeSpec
@@ -76,7 +77,7 @@ class Rig:
         self.parameters = {"task": str(task), **parameters}
         if overrides:
             self.parameters["set"] = list(overrides)
-        self.nodes = {}
+        self.nodes, self._clients = {}, {}
         # No executor spins this node, so its messages wait for the taps.
         self.node = rclpy.create_node("taps", namespace=self.namespace, context=probe.node.context)
         self._diagnostics = self.tap(DiagnosticArray, "/diagnostics")
@@ -91,12 +92,18 @@ class Rig:
         for process in self.nodes.values():
             process.end()
             self.probe.processes.remove(process)
+        self._forget_clients()
         self.node.destroy_node()
+
+    def _forget_clients(self):
+        while self._clients:
+            self.probe.node.destroy_client(self._clients.popitem()[1])
 
     def tap(self, kind, topic, **options):
         return Tap(self.node, kind, topic, **options)
 
     def start(self, *executables, **parameters):
+        self._forget_clients()  # their servers may be about to change
         for name in executables:
             own = {"settle": self.settle} if name == "bridge" else {}
             spec = NodeSpec(name, self.parameters | own | parameters)
@@ -113,8 +120,17 @@ class Rig:
         self.readings = self.tap(JointState, "joint_states")
         return self.stand_in(**parameters)
 
-    def call(self, service, *arguments):
-        return self.probe.call(f"/{self.namespace}/{service}", *arguments)
+    def call(self, service, kind=Trigger, request=None):
+        """Keeps its clients, since a new one has to wait until the server has found it."""
+        if service not in self._clients:
+            client = self.probe.node.create_client(kind, f"/{self.namespace}/{service}")
+            self._clients[service] = client
+            self.probe.until(client.service_is_ready)
+            self.probe.spin(0.3)
+        answer = self._clients[service].call_async(request or kind.Request())
+        self.probe.until(answer.done)
+        self.probe.spin(0.02)  # callers ask again until they like the answer
+        return answer.result()
 
     def arm(self):
         self.probe.until(lambda: self.call("arm").success)
@@ -211,16 +227,22 @@ def nudging_policy(path):
     return bagpilot.train(task, bagpilot.collect(task, 50)).policy.save(path)
 
 
-def own_topics_bag(robot, path):
-    """What a recorder of the cart's own topics would have written."""
+def own_topics_bag(robot, path, time="received"):
+    """What a recorder of the cart's own topics would have written; with `sent`, one never late."""
     layout = message("std_msgs/MultiArrayLayout", [], 0)
-    origin = robot.readings.all()[0].received
+
+    def reading(sensed):
+        return "/robot/joint_states", joints(sensed.name, sensed.position, sensed.velocity)
+
+    def command(sent):
+        return f"/robot/{COMMAND}", message(
+            "std_msgs/Float64MultiArray", layout, np.array(sent.data)
+        )
+
+    origin = getattr(robot.readings.all()[0], time)
     events = [
-        (received, "joint_states", joints(sensed.name, sensed.position, sensed.velocity))
-        for sensed, _, received in robot.readings.all()
-    ] + [
-        (received, COMMAND, message("std_msgs/Float64MultiArray", layout, np.array(sent.data)))
-        for sent, _, received in robot.commands.all()
+        ((getattr(heard, time) - origin) / 1e9, *convert(heard.message))
+        for tap, convert in [(robot.readings, reading), (robot.commands, command)]
+        for heard in tap.all()
     ]
-    events.sort(key=lambda event: event[0])
-    return write_bag(path, [((t - origin) / 1e9, f"/robot/{topic}", m) for t, topic, m in events])
+    return write_bag(path, sorted(events, key=lambda event: event[0]))

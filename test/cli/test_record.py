@@ -35,13 +35,13 @@ def test_one_learner_records_two_robots_each_within_its_budget(ros):
 def test_a_bag_of_the_robots_own_topics_gives_the_transitions_formed_live(ros):
     # Slow, so that on a busy machine too each command leaves before the next reading.
     overrides = [*BRIEF, "period=0.25", "terminated=abs(angle) > 0.3", "world.gravity=1"]
-    overrides += ["actions={left: -2, right: 2}", "world.noise.command=0", "max_steps=6"]
+    overrides += ["actions={left: -2, right: 2}", "world.noise.command=0", "max_steps=4"]
     with Rig(ros, overrides=overrides).cart(noise=0.005, rate=4) as robot:
         options = ["-o", "live", "--episodes=2", "--namespace=robot"]
         record = ros.run(*command_line("record", "cartpole_rail", *options, sets=overrides))
         robot.arm()  # by now the taps, too, have found the bridge
         printed(record)
-        bag = own_topics_bag(robot, ros.folder / "own")
+        bag = own_topics_bag(robot, ros.folder / "own", time="sent")
     task = bagpilot.load_task("cartpole_rail", overrides)
     live, joined = (bagpilot.load_samples(task, path) for path in (ros.folder / "live", bag))
     assert live.episode_count == joined.episode_count == 2

@@ -1,5 +1,6 @@
 """The stop rules, against the stand-in. benchmarks/robot_stops.py measures how soon they act."""
 
+import re
 import signal
 import time
 from pathlib import Path
@@ -37,10 +38,11 @@ def robot(ros):
 def assert_stops(robot, cause, reason):
     robot.arm()
     robot.moves()
-    began = time.time_ns()
+    began, log = time.time_ns(), robot.nodes["bridge"].output
+    before = len(log())
     cause()
     robot.stops(began)
-    assert reason in robot.says("stopped").message
+    robot.probe.until(lambda: re.search(f"stopped: .*{reason}", log()[before:]))
 
 
 def cart(position=0.0, velocity=0.0):

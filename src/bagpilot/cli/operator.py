@@ -53,7 +53,7 @@ class Operator:
 
     def _hear(self, event: dict[str, Any]) -> None:
         place = f"/{(self._graph[event['index']].namespace or self._namespace).strip('/')}"
-        message = event.get("message")
+        message = event.get("message", "")
         if event["event"] == "summary":
             self._reports.append(event)
         elif event["event"] == "episode":

@@ -224,7 +224,7 @@ class Bridge(Program[BridgeParameters]):
             return "shadow"
         if not self._live:
             return "disarmed"
-        return "running" if self._episodes.running else "waiting"
+        return "waiting" if self._episodes.waiting else "running"
 
     def _headline(self, now: float) -> tuple[bytes, str]:
         phase = self._phase()

@@ -53,6 +53,10 @@ class RobotEpisodes:
         given, tally = self._given, self.tally
         return 0 < given.episodes <= tally.episodes or 0 < given.steps <= tally.steps
 
+    @property
+    def waiting(self) -> bool:
+        return not (self.running or self._asked_for)
+
     def allow(self) -> None:
         """On arming: that asks for one episode, unless `ready` is there to say when."""
         self._asked_for = self._task.ready is None
