@@ -126,7 +126,7 @@ def test_a_policy_that_falls_is_poor(pendulum, recorded):
 
 
 def test_a_handful_of_samples_gives_unknown_and_asks_for_more(pendulum, recorded):
-    summary = bagpilot.train(pendulum, recorded[:14]).summary()
+    summary = bagpilot.train(pendulum, recorded[:10]).summary()
     assert summary["verdict"] == "unknown"
     assert "Record at least" in summary["record_next"][0]
 

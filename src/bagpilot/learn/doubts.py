@@ -16,7 +16,10 @@ MAX_OUTSIDE = 0.3
 
 
 class Doubt(NamedTuple):
-    """`voids` is the verdict that cannot stand: good, poor, all, or none for a mere remark."""
+    """`voids` is the verdict that cannot stand: good, poor, all, or none for a mere remark.
+
+    "close" voids all but a `good` that the harsh models confirm as well as the likely ones.
+    """
 
     voids: str
     reason: str
@@ -33,20 +36,20 @@ def _of_data(twin: Twin) -> Iterator[Doubt]:
     needed = twin.fewest_transitions
     if recording.recorded < needed:
         yield Doubt(
-            "all",
+            "all" if recording.recorded < 0.55 * needed else "close",
             f"{recording.recorded} transitions are too few to check a model on.",
             f"Record at least {5 * needed} transitions of random actions.",
         )
     elif recording.episodes < 3 and recording.recorded < 500:
         yield Doubt(
-            "good",
-            "One or two short episodes do not show where episodes start.",
+            "close",
+            "One or two short episodes hardly show where episodes start.",
             "Record ten episodes or more.",
         )
     counts = recording.samples.action_counts(twin.task)
     if rare := [name for name, count in counts.items() if count < SAMPLES_PER_ACTION]:
         yield Doubt(
-            "all",
+            "close" if min(counts.values()) else "all",
             f"Action {', '.join(rare)} was taken fewer than {SAMPLES_PER_ACTION} times.",
             f"Record episodes that take {', '.join(rare)} as often as the other actions.",
         )

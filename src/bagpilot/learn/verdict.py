@@ -127,7 +127,8 @@ def judge(twin: Twin, policy: GreedyPolicy, seed: int) -> Assessment:
     )
     verdict, finding = _finding(evidence)
     doubts = doubts_about(twin, evidence.likely)
-    if any(doubt.voids == "all" or doubt.voids == verdict for doubt in doubts):
+    clear = verdict == "good" and evidence.harsh.succeeded.mean() >= GOOD_SUCCESS
+    if {doubt.voids for doubt in doubts} & {"all", verdict, *(() if clear else ("close",))}:
         verdict = "unknown"
     reasons = [finding, *(doubt.reason for doubt in doubts)]
     return Assessment(verdict, reasons, _advice(verdict, evidence, doubts), evidence)
