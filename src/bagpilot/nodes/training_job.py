@@ -15,9 +15,7 @@ from bagpilot.nodes.parameters import LearnerParameters
 class TrainingJob:
     """One run of `bagpilot train`."""
 
-    def __init__(
-        self, given: LearnerParameters, recordings: Sequence[Path], policy: Path
-    ) -> None:
+    def __init__(self, given: LearnerParameters, recordings: Sequence[Path], policy: Path) -> None:
         command = [sys.executable, "-m", "bagpilot", "train", "--json", f"--output={policy}"]
         command += [f"--seed={given.seed}", *(f"--set={override}" for override in given.set)]
         command += [f"--algorithm={given.algorithm}"] if given.algorithm else []

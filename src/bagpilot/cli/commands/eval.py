@@ -15,7 +15,9 @@ def command(
     policy_file: options.PolicyFile,
     episodes: Annotated[int, Option(min=1, help="How many to run.")] = 10,
     seed: options.Seed = 0,
-    gif: Annotated[Path | None, Option(help="Film the first episode, or its start and end.")] = None,
+    gif: Annotated[
+        Path | None, Option(help="Film the first episode, or its start and end.")
+    ] = None,
     gui: options.Gui = False,
     overrides: options.Overrides = None,
     as_json: options.Json = False,
