@@ -25,7 +25,7 @@ MAX_WEIGHTS = 6000
 # Features of next states are kept up to this size; the rest are computed again each iteration.
 CACHE_BYTES = 512 * 2**20
 _HISTORY_BYTES = 128 * 2**20  # of earlier policies' sums
-_BLOCK_FEATURES = 200_000  # about what a core's cache holds
+_BLOCK_FEATURES = 600_000  # a few fit in the last-level cache
 _THREADED_FROM = 500_000  # features in all
 _PROBES = 256  # next states on which policies are compared
 

@@ -1,5 +1,6 @@
 """Spreads blocks of NumPy work over the cores, with results that do not depend on their number."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -27,9 +28,12 @@ def serial_blas() -> AbstractContextManager[Any]:
 
 def thread_map(function: Callable[[T], R], items: Iterable[T], worthwhile: bool) -> Iterator[R]:
     """`map`, in order, on every core if that is `worthwhile`. Use it inside `serial_blas`."""
-    threads = _blas()[1]
-    if threads == 1 or not worthwhile:
-        yield from map(function, items)
-        return
-    with ThreadPoolExecutor(threads) as pool:
-        yield from pool.map(function, items)
+    if _blas()[1] == 1 or not worthwhile:
+        return map(function, items)
+    return _pool(os.getpid()).map(function, items)
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Kept, since starting threads costs as much as a small iteration. A fork needs its own."""
+    return ThreadPoolExecutor(_blas()[1])
