@@ -68,7 +68,7 @@ def main() -> None:
         for _ in range(options.repeats)
     ]
     ours, bare = map(max, zip(*rates, strict=True))
-    row("collect, bicycle", f"{ours:.0f} steps/s", f"bare loop {bare:.0f}/s", ours / bare, "0.5")
+    row("collect, bicycle", f"{ours:.0f} steps/s", f"bare loop {bare:.0f}/s", ours / bare, ">= 0.5")
 
 
 if __name__ == "__main__":

@@ -63,7 +63,7 @@ class Candidate:
 
     def beats(self, other: "Candidate") -> bool:
         """By more than chance would: a tie goes to the earlier candidate, which is simpler."""
-        lead = self.rollouts.fitness - other.rollouts.fitness
+        lead: Array = self.rollouts.fitness - other.rollouts.fitness
         return bool(lead.mean() > 0.5 * lead.std() / np.sqrt(lead.size))
 
     def summary(self) -> dict[str, Any]:

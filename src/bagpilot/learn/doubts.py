@@ -35,9 +35,10 @@ def _of_data(twin: Twin) -> Iterator[Doubt]:
     recording = twin.recording
     needed = twin.fewest_transitions
     if recording.recorded < needed:
+        too_few = recording.recorded < 0.55 * needed
         yield Doubt(
-            "all" if recording.recorded < 0.55 * needed else "close",
-            f"{recording.recorded} transitions are too few to check a model on.",
+            "all" if too_few else "close",
+            f"{recording.recorded} transitions are {'too ' * too_few}few to check a model on.",
             f"Record at least {5 * needed} transitions of random actions.",
         )
     elif recording.episodes < 3 and recording.recorded < 500:

@@ -138,7 +138,7 @@ class Practice:
             surprises.append(rewards + self.gamma * ahead * ~ended - values)
             values, self.ages = ahead, self.ages + 1
             cuts.append(cut := ended | (self.ages >= self.lifetime))
-            starts = self._draw_starts(cut.sum())
+            starts = self._draw_starts(int(cut.sum()))
             fleet.restart(cut, starts)
             inputs[:, cut], self.ages[cut] = unrolled(starts), 0
             values[cut] = self.critic(inputs[:, cut])[0]

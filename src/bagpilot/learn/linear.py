@@ -22,7 +22,7 @@ class System(NamedTuple):
         """The matrix that is solved: of the scaled features, with the ridge on its diagonal."""
         scale = self.scale
         matrix = self.matrix.copy() if scale is None else self.matrix / np.outer(scale, scale)
-        matrix.flat[:: len(matrix) + 1] += self.ridge
+        np.fill_diagonal(matrix, matrix.diagonal() + self.ridge)
         return matrix
 
     def solve(self) -> Floats:

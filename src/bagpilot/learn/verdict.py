@@ -137,7 +137,7 @@ def judge(twin: Twin, policy: GreedyPolicy, seed: int) -> Assessment:
 def _finding(evidence: Evidence) -> tuple[str, str]:
     """The verdict if the model is right, and its grounds."""
     twin, aim = evidence.twin, evidence.twin.aim
-    success, harsh = evidence.likely.succeeded.mean(), evidence.harsh.succeeded.mean()
+    success, harsh = (float(r.succeeded.mean()) for r in (evidence.likely, evidence.harsh))
     good, poor = success >= GOOD_SUCCESS and harsh >= GOOD_HARSH_SUCCESS, success < POOR_SUCCESS
     grounds = (
         f"It succeeds in {success:.0%} of episodes in the fitted models, in {harsh:.0%} in harsher "

@@ -78,7 +78,7 @@ def tabulate(task: Task) -> tuple[Maze, Floats]:
         cells = list(floor.free)
         shape = (2 * len(cells), len(task.action_names))
         successors, rewards, ends = np.zeros(shape, int), np.zeros(shape), np.zeros(shape, bool)
-        for state, action in np.ndindex(shape):
+        for state, action in np.ndindex(*shape):
             holding, cell = divmod(state, len(cells))
             simulation.reset(0)
             world.robot = cells[cell]

@@ -34,11 +34,11 @@ class Noise:
     def of(cls, residuals: Array, distance: Array, sensor_share: Array) -> Noise:
         """`sensor_share` is the part of each residual's variance that sensors explain."""
         design = np.column_stack([np.ones_like(distance), distance])
-        growth = np.array([nnls(design, np.abs(row))[0] for row in residuals])
+        growth: Array = np.array([nnls(design, np.abs(row))[0] for row in residuals])
         growth[:, 0] = np.maximum(growth[:, 0], 0.2 * np.abs(residuals).mean(axis=1)) + 1e-12
-        plant = residuals / (growth @ design.T) * np.sqrt(1 - sensor_share)[:, None]
+        plant: Array = residuals / (growth @ design.T) * np.sqrt(1 - sensor_share)[:, None]
         plant -= plant.mean(axis=1, keepdims=True)
-        sensor = np.sqrt(sensor_share / 2) * residuals.std(axis=1)
+        sensor: Array = np.sqrt(sensor_share / 2) * residuals.std(axis=1)
         plant, growth, sensor = (a.astype(np.float32) for a in (plant, growth, sensor[:, None]))
         return cls(plant, growth, float(distance.max()), sensor)
 

@@ -43,7 +43,8 @@ class Features:
         if (~held_out).sum() < NETWORK_SAMPLES or not held_out.any():
             return sparse
         values = sparse(inputs)
-        residuals = targets - sparse.solve(values[:, ~held_out], targets[:, ~held_out]) @ values
+        fitted = sparse.solve(values[:, ~held_out], targets[:, ~held_out]) @ values
+        residuals: Array = targets - fitted
         size = residuals.std(axis=1)
         rough = size > 0.02 * targets.std(axis=1) + 1e-12
         if not rough.any():

@@ -116,7 +116,7 @@ class Space:
 
     def unrolled(self, states: Array) -> Array:
         """Standard scores, then the sines and the cosines of the angles that go round."""
-        scores = ((states - self.centre) / self.scale)[~self.circular]
+        scores: Array = ((states - self.centre) / self.scale)[~self.circular]
         return np.concatenate(
             [scores, np.sin(states[self.circular]), np.cos(states[self.circular])]
         )

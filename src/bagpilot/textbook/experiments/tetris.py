@@ -84,7 +84,7 @@ def _search(seed: int, generations: int) -> tuple[Floats, list[float], float]:
     seconds = time.thread_time() - began
     means.insert(0, np.zeros(6))
     lines = [Player(mean, SEARCH_ROWS).play(_GAMES_A_POINT, rng).mean() for mean in means]
-    return means[-1], lines, seconds
+    return means[-1], list(map(float, lines)), seconds
 
 
 def _play(weights: Floats, cap: int, seed: list[int]) -> Ints:
