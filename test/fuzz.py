@@ -48,7 +48,8 @@ def policy(data):
 def header(data):
     """A policy file's JSON, which changes to the whole file seldom reach past its checksum."""
     file = io.BytesIO()
-    np.savez(file, **{**arrays[data[:1] == b" "], "json": np.array(data.decode(errors="replace"))})
+    which = (len(data) - len(data.lstrip(b" "))) % len(arrays)  # by its leading spaces
+    np.savez(file, **{**arrays[which], "json": np.array(data.decode(errors="replace"))})
     policy(file.getvalue())
 
 

@@ -31,9 +31,12 @@ def test_a_stored_bag_gives_all_its_transitions_by_its_stored_task(folder):
     assert bagpilot.train(task, samples).policy.weights.shape == (3, 10)
 
 
-@pytest.mark.parametrize("name", ["every_basis", "hierarchy"])
-def test_a_stored_policy_fits_its_task_and_acts_as_it_did(folder, name):
-    task = bagpilot.load_task("four_rooms_grid" if name == "hierarchy" else folder / "pole.yaml")
+@pytest.mark.parametrize(
+    ("name", "task_name"),
+    [("every_basis", "pole.yaml"), ("derived", "derived.yaml"), ("hierarchy", "four_rooms_grid")],
+)
+def test_a_stored_policy_fits_its_task_and_acts_as_it_did(folder, name, task_name):
+    task = bagpilot.load_task(folder / task_name if task_name.endswith(".yaml") else task_name)
     policy, stored = bagpilot.load_policy(folder / f"{name}.npz", task), answers(folder, name)
     assert list(map(policy.start().act, stored["observations"])) == stored["actions"]
     if "values" in stored:
