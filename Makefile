@@ -20,6 +20,7 @@ setup: $(READY)
 $(READY): setup.py
 	$(PYTHON) -m venv $(VENV_OPTIONS) $(if $(filter-out $@,$(wildcard $(VENV)/ready-*)),--clear) $(VENV)
 	touch $(VENV)/COLCON_IGNORE
+	$(BIN)/python -m pip install --quiet "pip>=23"
 	$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS)]" $(PRESENT_NUMPY)
 	touch $@
 

@@ -77,3 +77,8 @@ def test_a_wrong_world_is_named_and_leaves_no_bag(tmp_path, override, message):
     with pytest.raises(bagpilot.BagpilotError, match=message):
         bagpilot.collect(bagpilot.load_task("cartpole", [override]), 1, bag=tmp_path / "bag")
     assert not (tmp_path / "bag").exists()
+
+
+def test_a_world_without_a_window_says_so():
+    with pytest.raises(bagpilot.BagpilotError, match="no window"):
+        Simulation(bagpilot.load_task("pendulum_textbook"), gui=True)

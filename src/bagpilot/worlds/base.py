@@ -39,8 +39,11 @@ class World(ABC):
 
     # The keys that `world.start` may have.
     start_names: Collection[str] = ()
+    has_window = False
 
     def __init__(self, task: Task, settings: Any, gui: bool = False) -> None:
+        if gui and not self.has_window:
+            raise BagpilotError(f"the world of task {task.name} has no window: try eval --gif")
         self.task = task
 
     @abstractmethod

@@ -47,6 +47,7 @@ class BulletWorld(World):
 
     # Signals that a subclass adds to `signals` itself.
     own_signals: tuple[str, ...] = ()
+    has_window = True
 
     def __init__(
         self, task: Task, settings: BulletSettings, gui: bool = False, *, fixed_base: bool = False

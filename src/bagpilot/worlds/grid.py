@@ -19,8 +19,6 @@ class GridWorld(World):
 
     def __init__(self, task: Task, settings: GridSettings, gui: bool = False) -> None:
         super().__init__(task, settings, gui)
-        if gui:
-            raise BagpilotError("the grid has no window: use the task four_rooms, or eval --gif")
         if not compass_of(task, "the grid").jump:
             raise BagpilotError("the grid has no wheels: set behaviour.jump to true")
         for name in task.sensed:

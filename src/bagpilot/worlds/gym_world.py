@@ -19,6 +19,8 @@ class GymWorld(World):
     environment's own reward and endings count, unless the task states others.
     """
 
+    has_window = True
+
     def __init__(self, task: Task, settings: GymSettings, gui: bool = False) -> None:
         super().__init__(task, settings, gui)
         try:
