@@ -15,6 +15,8 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray
 
+from bagpilot.nodes.parameters import BridgeParameters
+
 TURTLEBOT = Path(__file__).parents[2] / "examples" / "turtlebot_rooms.yaml"
 DRIVERS = ("bridge", "watchdog", "controller")
 
@@ -93,7 +95,8 @@ def test_an_estop_of_any_qos_stops_the_robot_and_releasing_it_does_not_arm(robot
 def test_an_estop_pressed_before_the_start_cancels_arming_for_good(robot):
     button = robot.node.create_publisher(Bool, "/estop", EVERY_QOS["reliable transient-local"])
     button.publish(Bool(data=True))
-    robot.start("watchdog", "controller").start("bridge", arm=True, settle=3).says("is pressed")
+    robot.settle = BridgeParameters().settle
+    robot.start("watchdog", "controller").start("bridge", arm=True).says("is pressed")
     button.publish(Bool(data=False))
     robot.probe.spin(1)
     assert not robot.commands.all()

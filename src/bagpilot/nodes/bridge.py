@@ -21,7 +21,7 @@ from bagpilot.nodes.wiring import node_names, resolved
 from bagpilot.task.safety import Bounds, check_for_robot
 
 _SURVEY_SECONDS = 0.1
-_QUIET_SECONDS = 4.0  # while the other nodes start, their absence is no news
+_QUIET_SECONDS = 6.0  # while the other nodes start, their absence is no news
 _ARM_SECONDS = 30.0  # `arm:=true` waits this long, and so cannot start a robot much later
 _RECORDING_SECONDS = 3.0  # for the learner to confirm the last state
 

@@ -80,8 +80,9 @@ class ArmingParameters(TaskParameters):
     arm: bool = Field(
         default=False, description="Arm once, when all is connected. THE ROBOT WILL MOVE."
     )
+    # Fast DDS announces a participant every 3 s, so one missed announcement must fit in this.
     settle: float = Field(
-        default=3.0,
+        default=5.0,
         ge=0,
         description="Seconds before arming, for DDS to bring news of a pressed e-stop or a rival.",
     )
