@@ -2,6 +2,7 @@
 
 import json
 import math
+import signal
 import subprocess
 import sys
 import time
@@ -65,6 +66,9 @@ class Tap:
             self._heard.append(Heard(content, info["source_timestamp"], info["received_timestamp"]))
         return self._heard
 
+    def publishers(self):
+        return self._subscription.get_publisher_count()
+
     def since(self, time_ns):
         return [heard for heard in self.all() if heard.received >= time_ns]
 
@@ -89,6 +93,7 @@ class Rig:
     def __exit__(self, *_):
         for process in self.nodes.values():
             process.terminate()
+            process.send_signal(signal.SIGCONT)  # a failed test may have left it frozen
         for process in self.nodes.values():
             process.end()
             self.probe.processes.remove(process)
@@ -133,6 +138,9 @@ class Rig:
         return answer.result()
 
     def arm(self):
+        """With so short a `settle`, our own tap may not have found bridge and watchdog yet."""
+        senders = len(self.nodes.keys() & {"bridge", "watchdog"})
+        self.probe.until(lambda: not self.commands or self.commands.publishers() >= senders)
         self.probe.until(lambda: self.call("arm").success)
 
     def status(self, node="bridge"):

@@ -9,6 +9,7 @@ import pytest
 from geometry_msgs.msg import TwistStamped
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
+from rclpy import get_rmw_implementation_identifier
 from robot_rig import EVERY_QOS, NUDGED, PATIENT, Rig
 from ros_probe import named
 from rosgraph_msgs.msg import Clock
@@ -146,6 +147,38 @@ def test_the_watchdog_stops_for_a_bridge_that_hangs_or_is_killed(robot):
         if number == signal.SIGSTOP:
             robot.says("stopped: the bridge stalled")
     robot.says("stopped the robot", "watchdog")
+
+
+def test_bridge_and_watchdog_share_no_memory_with_anyone_and_start_quietly(robot):
+    """Its locks would let a frozen process hold up `stop`."""
+    robot.start(*DRIVERS).arm()
+    robot.moves()
+    for name in DRIVERS:
+        process = robot.nodes[name]
+        shares = "/dev/shm/fast" in Path(f"/proc/{process.pid}/maps").read_text()
+        assert shares == (
+            name == "controller" and "fastrtps" in get_rmw_implementation_identifier()
+        )
+        assert "SHM" not in process.output()
+
+
+def test_a_watchdog_that_starts_late_must_settle_too(robot):
+    robot.settle = 3.0
+    robot.start("bridge", "controller").says("no watchdog answers")
+    robot.probe.spin(robot.settle)
+    started = time.monotonic()
+    robot.start("watchdog").arm()
+    assert time.monotonic() - started > robot.settle
+
+
+def test_no_arming_while_the_watchdog_misses_a_subscriber_of_the_command(robot):
+    """A recorder that hears the watchdog is no proof that the robot does."""
+    robot.start("bridge", "controller").says("disarmed; cannot arm: no watchdog answers")
+    robot.nodes["simulator"].send_signal(signal.SIGSTOP)  # so it cannot find the watchdog
+    robot.start("watchdog").says("the watchdog reaches only 1 of the command's 2 subscribers")
+    robot.nodes["simulator"].send_signal(signal.SIGCONT)
+    robot.arm()
+    robot.moves()
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,7 @@ class Bridge(Program[BridgeParameters]):
     name = "bridge"
     parameter_model = BridgeParameters
     node_class = ArmingNode
+    sends_stop = True
 
     def __init__(self, node: Any, reporter: Reporter) -> None:
         super().__init__(node, reporter)
@@ -154,12 +155,14 @@ class Bridge(Program[BridgeParameters]):
     def _wiring_problems(self, now: float) -> list[str]:
         found = self._sensors.problems(now)
         if not self._shadow:
-            found += self._command.problems() or self._heartbeat.problems(now)
+            listeners = self._command.listeners()
+            found += self._command.problems() or self._heartbeat.problems(now, listeners)
         if not self.node.count_publishers(resolved(self.node, "action")):
             found.append("no controller publishes 'action'")
         if self._episodes.gate and not self.node.count_publishers(resolved(self.node, "recorded")):
             found.append("no learner is recording")
-        if now < self._started + self.parameters.settle:
+        # A robot that has not yet found a new watchdog would not hear its `stop`.
+        if min(now - self._started, self._heartbeat.watchdog_age(now)) < self.parameters.settle:
             found.append("still looking for other nodes")
         return found + self._rivals()
 

@@ -14,7 +14,7 @@ from bagpilot.task.safety import command_timeout
 
 # `arming` counts the times that a bridge has been armed, and is 0 while it is disarmed.
 HEARTBEAT_FIELDS = ("run", "arming")
-GUARD_FIELDS = ("run", "arming", "stopped", "reaches_robot", "fingerprint")
+GUARD_FIELDS = ("run", "arming", "stopped", "listeners", "age", "fingerprint")
 # A lost beat must not hold up the next.
 BEATS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 SLOWEST_BEAT_SECONDS = 0.1
@@ -69,12 +69,19 @@ class Heartbeat:
             return "the watchdog has stopped the robot"
         return "the watchdog is silent" if self._silent(now) else ""
 
-    def problems(self, now: float) -> list[str]:
+    def watchdog_age(self, now: float) -> float:
+        """For how many seconds it has run; infinite if there is none to wait for."""
+        return math.inf if self._silent(now) else self._guard["age"]
+
+    def problems(self, now: float, listeners: int) -> list[str]:
+        """Whoever hears our commands must hear the watchdog: any of them may be the robot."""
         if self._silent(now):
             return ["no watchdog answers: run the watchdog node with the same task and namespace"]
         if self._guard["fingerprint"] != self._fingerprint:
             return ["the watchdog has another command or time-out: give it the same task and set"]
-        return [] if self._guard["reaches_robot"] else ["the watchdog does not reach the robot"]
+        if (reached := int(self._guard["listeners"])) < listeners:
+            return [f"the watchdog reaches only {reached} of the command's {listeners} subscribers"]
+        return []
 
     def _silent(self, now: float) -> bool:
         return now - self._heard_at > max(self._timeout, _GUARD_SECONDS)

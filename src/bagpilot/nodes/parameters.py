@@ -84,7 +84,7 @@ class ArmingParameters(TaskParameters):
     settle: float = Field(
         default=5.0,
         ge=0,
-        description="Seconds before arming, for DDS to bring news of a pressed e-stop or a rival.",
+        description="Seconds that bridge and watchdog run before arming, for DDS to find everyone.",
     )
     episodes: int = Field(default=0, ge=0, description="End after this many episodes; 0 for never.")
     steps: int = Field(default=0, ge=0, description="End after this many steps; 0 for never.")

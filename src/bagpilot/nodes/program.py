@@ -7,6 +7,7 @@ import select
 import sys
 import time
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
@@ -22,6 +23,7 @@ from std_srvs.srv import Trigger
 from bagpilot.errors import BagpilotError, unknown
 from bagpilot.nodes.events import Reporter
 from bagpilot.nodes.parameters import TaskParameters
+from bagpilot.nodes.transport import without_shared_memory
 from bagpilot.task.loading import load_task
 from bagpilot.task.settings.base import parse
 
@@ -59,6 +61,7 @@ class Program(Generic[P]):
     name: ClassVar[str]
     parameter_model: type[P]
     node_class: ClassVar[Any] = Node
+    sends_stop: ClassVar[bool] = False
 
     def __init__(self, node: Any, reporter: Reporter) -> None:
         self.node, self.reporter, self.log = node, reporter, node.get_logger()
@@ -120,7 +123,8 @@ class Program(Generic[P]):
         """The node's whole life; gives the exit status. `modes` names classes to run instead."""
         reporter = Reporter(cls.name)
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-        node = cls.node_class(cls.name)
+        with without_shared_memory() if cls.sends_stop else nullcontext():
+            node = cls.node_class(cls.name)
         try:
             mode = str(getattr(node._parameter_overrides.get("mode"), "value", ""))
             program = (resolve_name(modes[mode]) if mode in modes else cls)(node, reporter)

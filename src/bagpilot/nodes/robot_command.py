@@ -60,8 +60,8 @@ class RobotCommand:
             self.poll(time.monotonic())
         self._publisher.wait_for_all_acked(Duration(seconds=_FLUSH_SECONDS))
 
-    def reaches_robot(self) -> bool:
-        return bool(self._publisher.get_subscription_count())
+    def listeners(self) -> int:
+        return int(self._publisher.get_subscription_count())
 
     def mismatches(self) -> list[str]:
         """The subscribers that cannot hear us, and why."""
@@ -82,7 +82,7 @@ class RobotCommand:
         return found
 
     def problems(self) -> list[str]:
-        if self.reaches_robot():
+        if self.listeners():
             return []
         return self.mismatches() or [
             f"nobody subscribes to {self.topic}{namesake(self._node, self.topic)}"

@@ -34,6 +34,7 @@ class Watchdog(Program[TaskParameters]):
 
     name = "watchdog"
     parameter_model = TaskParameters
+    sends_stop = True
 
     def __init__(self, node: Any, reporter: Reporter) -> None:
         super().__init__(node, reporter)
@@ -43,6 +44,7 @@ class Watchdog(Program[TaskParameters]):
         self._timeout = command_timeout(self.task)
         self._reader, self._writer = VectorReader(), VectorWriter(GUARD_FIELDS)
         self._bridge: _Armed | None = None
+        self._started = time.monotonic()
         self._answer_due, self._stops, self._leaving = 0.0, 0, False
         self._answers = node.create_publisher(JointState, "guard", BEATS)
         self._beats = node.create_subscription(JointState, "heartbeat", self._take, BEATS, raw=True)
@@ -102,6 +104,7 @@ class Watchdog(Program[TaskParameters]):
             self._answer(run, arming, stopped or self._leaving)
 
     def _answer(self, run: float, arming: float, stopped: bool) -> None:
-        numbers = (run, arming, stopped, self._command.reaches_robot(), self._command.fingerprint)
-        self._answers.publish(self._writer.pack(0, numbers))
-        self._answer_due = time.monotonic() + _ANSWER_SECONDS
+        now, command = time.monotonic(), self._command
+        readiness = (command.listeners(), now - self._started, command.fingerprint)
+        self._answers.publish(self._writer.pack(0, (run, arming, stopped, *readiness)))
+        self._answer_due = now + _ANSWER_SECONDS
