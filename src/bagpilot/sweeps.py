@@ -48,13 +48,18 @@ def sweep(
     if len(seeds) * math.prod(map(len, varied.values())) > MAX_RUNS:
         raise BagpilotError(f"a sweep may have at most {MAX_RUNS} runs")
     planned = []
+    loaded: dict[str, tuple[Samples, str]] = {}
     for values in product(*varied.values()):
         settings = dict(zip(varied, values, strict=True))
         changes = [f"{_SHORT_KEYS.get(key, key)}={json.dumps(v)}" for key, v in settings.items()]
         task = load_task(task_name, [*overrides, *changes])
         Simulation(task).world.close()  # a wrong world is a mistake, not a result
-        samples = load_samples(task, *recordings) if recordings else None
-        digest = _digest(task, samples, tests)
+        labelling = task.spec.model_dump_json(exclude={"learner", "explore"})
+        if recordings and labelling not in loaded:
+            read = load_samples(task, *recordings)
+            loaded[labelling] = read, read.digest()
+        samples, data = loaded.get(labelling, (None, ""))
+        digest = _digest(task, data, tests)
         planned += [
             (Path(folder, "runs", f"{digest}-{seed}.json"), settings, (task, samples, seed, tests))
             for seed in seeds
@@ -69,16 +74,13 @@ def sweep(
     ]
 
 
-def _digest(task: Task, samples: Samples | None, tests: int) -> str:
+def _digest(task: Task, data: str, tests: int) -> str:
     digest = hashlib.sha256(
-        f"{bagpilot.__version__} {tests} {task.spec.model_dump_json()}".encode()
+        f"{bagpilot.__version__} {tests} {data} {task.spec.model_dump_json()}".encode()
     )
     for key in task.spec.world.file_keys if task.spec.world else ():
         if (file := Path(getattr(task.spec.world, key) or "")).is_file():
             digest.update(file.read_bytes())
-    if samples is not None:
-        for column in (samples.observations, samples.actions, samples.rewards):
-            digest.update(column.tobytes())
     return digest.hexdigest()[:16]
 
 

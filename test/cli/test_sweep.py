@@ -85,6 +85,22 @@ def test_a_sweep_resumes_and_never_takes_another_settings_result(tmp_path):
     assert runs_done("learner.ridge=1") == 4
 
 
+def test_a_sweep_of_recordings_notices_a_change_in_the_last_state_alone(tmp_path):
+    def runs_done(last_rate):
+        rows = [f"{step / 10},{step / 100},0,{(step % 3 - 1) * 50}" for step in range(9)]
+        log = tmp_path / "log.csv"
+        log.write_text("\n".join(["time,angle,rate,force", *rows, f"0.9,0.09,{last_rate},0"]))
+        done = []
+        options = {"recordings": [log], "workers": 1, "tests": 1, "overrides": ["max_steps=20"]}
+        varied = {"learner.gamma": [0.9, 0.95]}
+        bagpilot.sweep(
+            "cartpole", varied, [0], tmp_path, progress=lambda *x: done.append(x), **options
+        )
+        return len(done)
+
+    assert [runs_done(rate) for rate in (0, 0, 1)] == [2, 0, 2]
+
+
 def test_a_wrong_setting_is_refused_before_any_run(cli):
     assert "Did you mean 'gamma'" in cli.refusal("sweep", "cartpole", "--vary", "learner.gama=0.9")
     assert not list(cli.folder.iterdir())

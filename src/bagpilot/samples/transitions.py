@@ -1,5 +1,6 @@
 """Transitions (s, a, r, s') as arrays."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -135,6 +136,13 @@ class Samples:
             "terminals": padded(self.terminated, False).astype("f4"),
             "timeouts": padded(np.zeros(len(self), "f4"), 1),
         }
+
+    def digest(self) -> str:
+        """Differs if any number does."""
+        digest = hashlib.sha256()
+        for name in _COLUMNS:
+            digest.update(np.ascontiguousarray(getattr(self, name)).data)
+        return digest.hexdigest()
 
     def action_counts(self, task: Task) -> dict[str, int]:
         """How often each of the task's actions was taken."""
