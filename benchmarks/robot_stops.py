@@ -1,9 +1,9 @@
 """How soon `stop` reaches a robot after each cause, in periods of 50 ms, with default time-outs.
 
 A trial passes if nothing pushed before arming, the last stop came within three periods, nothing
-pushed once the cause was gone, and arming moved the robot again. Times are DDS's times of receipt
-at a second subscriber of the command. With --bad-clock all nodes follow a /clock that stands still
-in even trials and jumps back ten times a second in odd ones.
+pushed once the cause was gone, and arming moved the robot again. Times run from when the cause
+was sent until a second subscriber of the command has the stop. With --bad-clock all nodes follow a
+/clock that stands still in even trials and jumps back ten times a second in odd ones.
 
 --under ends a whole `bagpilot deploy` or `ros2 launch`, or a node of it, instead.
 """
@@ -36,8 +36,11 @@ CAUSES = ["silence", "nan", "limit", *(f"e-stop {qos}" for qos in rig.EVERY_QOS)
 
 
 def set_going(robot: Any) -> None:
-    # A restarted node may be discovered only after arming, as a rival of its killed self.
-    robot.probe.until(lambda: robot.call("arm").success and not robot.rests(0.3), 120)
+    # A restarted node may be discovered only after arming, and move the robot for a moment
+    # before it is taken for a rival of its killed self.
+    robot.probe.until(
+        lambda: robot.call("arm").success and not robot.rests(0.3) and not robot.rests(0.2), 120
+    )
     robot.probe.spin(random.uniform(0, PERIOD))
 
 
@@ -70,7 +73,7 @@ def trial(robot: Any, cause: str, number: int) -> tuple[float, bool]:
     elif cause == "limit":
         struck = robot.first_reading(began, lambda angle: abs(angle) > LIMIT)
     else:
-        last = robot.readings.all()[-1].received
+        last = robot.readings.all()[-1].sent
         struck = last if cause == "silence" else robot.first_reading(began, math.isnan)
         robot.call("stand_in/repair")
         robot.node.destroy_client(breaker)
@@ -79,7 +82,11 @@ def trial(robot: Any, cause: str, number: int) -> tuple[float, bool]:
         robot.node.destroy_publisher(button)
     explain(robot, struck, stopped)
     # It must have stopped for this cause, and not by chance before it.
-    return (stopped - struck) / 1e9 / PERIOD, still and stopped > struck - 0.2e9 * PERIOD
+    early = stopped <= struck - 0.2e9 * PERIOD
+    if early or not still:
+        said = robot.nodes["bridge"].output().splitlines()[-1:]
+        print(f"  {'stopped before the cause' if still else 'moved again'}: {said}", flush=True)
+    return (stopped - struck) / 1e9 / PERIOD, still and not early
 
 
 def explain(robot: Any, struck: int, stopped: int) -> None:

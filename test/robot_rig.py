@@ -181,14 +181,10 @@ class Rig:
         return not self.pushes(now)
 
     def first_reading(self, since, condition):
-        """When a reading of the pole's angle first met the condition."""
+        """When the first reading was sent in which the pole's angle met the condition."""
         return self.probe.until(
             lambda: next(
-                (
-                    h.received
-                    for h in self.readings.since(since)
-                    if condition(pole_angle(h.message))
-                ),
+                (h.sent for h in self.readings.since(since) if condition(pole_angle(h.message))),
                 None,
             )
         )

@@ -64,6 +64,7 @@ class Probe:
     def __exit__(self, *_):
         for process in self.processes:
             process.end(signal.SIGTERM)
+        time.sleep(0.1)  # Fast DDS can hang if it shuts down while it handles a node's leaving
         self._executor.shutdown()
         self.node.destroy_node()
         rclpy.shutdown(context=self._context)

@@ -69,7 +69,7 @@ def test_killing_the_command_or_its_bridge_stops_the_robot_and_ends_all(ros, rob
     began = time.time_ns()
     os.kill(running.pid if victim == "deploy" else nodes_of(running)["bridge"], signal.SIGKILL)
     robot.stops(began)
-    ros.until(lambda: "controller" not in ros.node.get_node_names())
+    ros.until(lambda: not {"controller", "watchdog"} & set(ros.node.get_node_names()))
     assert running.wait(30) == (-signal.SIGKILL if victim == "deploy" else 2)
 
 

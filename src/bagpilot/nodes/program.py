@@ -22,6 +22,7 @@ from std_srvs.srv import Trigger
 
 from bagpilot.errors import BagpilotError, unknown
 from bagpilot.nodes.events import Reporter
+from bagpilot.nodes.exit_timer import exit_after
 from bagpilot.nodes.parameters import TaskParameters
 from bagpilot.nodes.transport import without_shared_memory
 from bagpilot.task.loading import load_task
@@ -30,6 +31,7 @@ from bagpilot.task.settings.base import parse
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 _CHORE_SECONDS = 0.02  # between looks at services and ordinary subscriptions
 _DIAGNOSTIC_SECONDS = 1.0
+_LEAVING_SECONDS = 3
 
 P = TypeVar("P", bound=TaskParameters)
 
@@ -125,6 +127,7 @@ class Program(Generic[P]):
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         with without_shared_memory() if cls.sends_stop else nullcontext():
             node = cls.node_class(cls.name)
+        status = 1
         try:
             mode = str(getattr(node._parameter_overrides.get("mode"), "value", ""))
             program = (resolve_name(modes[mode]) if mode in modes else cls)(node, reporter)
@@ -133,15 +136,18 @@ class Program(Generic[P]):
                 program.spin(lambda: signalled() or reporter.orphaned())
             finally:
                 program.close()
+            status = 0
         except (BagpilotError, OSError) as error:
             reporter.send("error", message=str(error))
             if not reporter.supervised:
                 print(f"{cls.name}: {error}", file=sys.stderr)
-            return 2
+            status = 2
         finally:
+            # Fast DDS may never return from this, if another node leaves at the same moment.
+            exit_after(_LEAVING_SECONDS, status)
             node.destroy_node()
             rclpy.try_shutdown()
-        return 0
+        return status
 
     def spin(self, stopping: Callable[[], bool]) -> None:
         executor = SingleThreadedExecutor()

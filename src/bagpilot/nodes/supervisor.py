@@ -117,6 +117,7 @@ class Supervisor:
                 node_command(spec, self._namespace),
                 env={**self._environment, events.VARIABLE: f"{writing} {os.getpid()}"},
                 stdin=subprocess.PIPE,
+                stdout=2,  # what a native library prints must not spoil --json
                 bufsize=0,
                 pass_fds=[writing],
                 start_new_session=True,  # Ctrl-C comes here alone, and is passed on in order
