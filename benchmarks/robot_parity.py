@@ -1,8 +1,8 @@
 """How many of the transitions formed live a bag of the robot's own topics gives, bit for bit.
 
 A recorder cannot know which reading the bridge saw. The two differ where another reading arrives
-between a decision and its command, or where the recorder hears the command first. A busy machine
-makes both likelier.
+between a decision and its command. Where the recorder hears the command first, the step is dropped.
+A busy machine makes both likelier.
 """
 
 import numpy as np

@@ -54,6 +54,37 @@ def test_stale_signals_are_dropped_with_the_differences_taken_from_them(load):
     assert load(events, observation=observation).dropped == {"stale or missing signal": 4}
 
 
+@given(st.sampled_from([1, 4]), st.sets(st.integers(1, 29), max_size=8), st.floats(0.01, 0.4))
+def test_a_command_heard_ahead_of_its_reading_is_never_paired_with_an_older_one(rate, late, lag):
+    """The controller answers each period's reading in 1 ms; the recorder hears some late."""
+    task, interval, steps = robot_task(), 0.1 / rate, np.arange(31)
+    true_times = np.arange(30 * rate + 1) * interval
+    heard = true_times.copy()
+    heard[[step * rate for step in late]] += 0.001 + lag * interval
+    samples = join(
+        task,
+        Series(steps * 0.1 + 0.001, task.commands[steps % 3]),
+        dict.fromkeys(task.sensed, Series(heard, true_times / 10)),
+        source="",
+        simultaneous=False,
+        max_age=task.max_age,
+        ends=np.array([30 * 0.1 + 0.001]),
+    )
+    kept = np.array([step for step in range(30) if not late & {step, step + 1}])
+    np.testing.assert_allclose(samples.observations[:, 0], kept / 100)
+    np.testing.assert_allclose(samples.next_observations[:, 0], (kept + 1) / 100)
+    assert samples.dropped == ({"command ahead of its signal": 30 - len(kept)} if late else {})
+
+
+@given(st.floats(0.021, 0.099))
+def test_commands_on_a_timer_of_their_own_lose_nothing_to_that_rule(phase):
+    task, times = robot_task(), np.arange(31) * 0.1
+    commands = Series(times + phase, task.commands[np.arange(31) % 3])
+    signals = dict.fromkeys(task.sensed, Series(times, times / 10))
+    options = {"source": "", "simultaneous": False, "max_age": task.max_age}
+    assert len(join(task, commands, signals, ends=commands.times[-1:], **options)) == 30
+
+
 def test_silence_ends_an_episode(load):
     samples = load(without(drive(20), "/push", 0.95, 1.25))
     assert np.unique(samples.episodes, return_counts=True)[1].tolist() == [9, 7]

@@ -16,6 +16,8 @@ from bagpilot.task.task import NO_ACTION, Task
 SILENCE = 1.5  # without a command for longer, an episode is over
 _SLACK_IF_DENSE = 0.25  # how far a step with further commands within it may be off
 _MEAN_SLACK = 0.15  # and the steps on average
+# So many commands, mostly within this share of a sensor's interval after it, are set off by it.
+_FOLLOWING_COUNT, _FOLLOWING_SHARE = 10, 0.2
 
 
 class Series(NamedTuple):
@@ -77,10 +79,12 @@ def join(
     durations = np.where(first, 0, times - np.roll(times, 1))
     _check_period(task, commands.times, durations[~first & on_time], source)
 
-    sensed, stale = {}, np.zeros(len(rows), bool)
+    sensed, (stale, overtaken) = {}, np.zeros((2, len(rows)), bool)
     for name, series in signals.items():
         newest = np.searchsorted(series.times, times, "right" if simultaneous else "left") - 1
         stale |= (newest < 0) | (times - series.times[newest] > max_age * (1 + 1e-9))
+        if not simultaneous:
+            overtaken |= _overtaken(times, series.times, newest)
         sensed[name] = series.values[newest]
     values = _derive(task, sensed, first, reached_by, durations)
     ended = _terminated(task, values, first, reached_by, durations) & ~stale
@@ -94,6 +98,7 @@ def join(
     unfit = ~first & (reached_by == NO_ACTION)
     rejected = {
         "stale or missing signal": _touching(_tainted(task, stale, task.sensed, first)),
+        "command ahead of its signal": _touching(_tainted(task, overtaken, task.sensed, first)),
         "command fits no action": unfit
         | _touching(_tainted(task, unfit, ["action", *task.command_names], first)),
         # A step that ends the episode early is as true as a whole one.
@@ -141,6 +146,20 @@ def _decisions(times: Floats, actions: Ints, period: float) -> tuple[Ints, Bools
     first = np.isin(rows - 1, ends) | (rows == 0)
     slack = np.where(np.diff(rows, prepend=0) == 1, STEP_SLACK, _SLACK_IF_DENSE)
     return rows, first, np.abs(np.diff(times[rows], prepend=0) / period - 1) <= slack + 1e-9
+
+
+def _overtaken(decisions: Floats, readings: Floats, newest: Ints) -> Bools:
+    """Where commands follow readings closely, those that came just before one instead.
+
+    A busy recorder can hear a command ahead of the reading that it answers. It could also be a
+    late answer to the reading before, so neither is taken.
+    """
+    if min(len(decisions), len(readings)) < _FOLLOWING_COUNT:
+        return np.zeros(len(decisions), bool)
+    interval, padded = np.median(np.diff(readings)), np.r_[-np.inf, readings, np.inf]
+    since, until = decisions - padded[newest + 1], padded[newest + 2] - decisions
+    following = np.median(since) < _FOLLOWING_SHARE * interval
+    return np.asarray(following & (until < np.minimum(since, interval / 2)))
 
 
 def _check_period(task: Task, times: Floats, durations: Floats, source: str) -> None:
