@@ -1,8 +1,10 @@
 import itertools
 import json
 import os
+import socket
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -59,13 +61,23 @@ def cli(tmp_path):
 _domains = itertools.count(os.getpid() * 7)
 
 
+def claim_domain(claim):
+    """The next that no other run of the tests holds. An abstract name ends with its socket."""
+    for number in itertools.islice(_domains, 50):
+        with suppress(OSError):
+            claim.bind(f"\0bagpilot-test-domain-{number % 50}")
+            return 50 + number % 50
+    raise AssertionError("no ROS domain is free")
+
+
 @pytest.fixture
 def ros_domain(monkeypatch):
     """A ROS domain of the test's own, on this machine alone, for every process that it starts."""
-    domain = 50 + next(_domains) % 50
-    for name, value in {**local_environment(), "ROS_DOMAIN_ID": str(domain)}.items():
-        monkeypatch.setenv(name, value)
-    return domain
+    with socket.socket(socket.AF_UNIX) as claim:
+        domain = claim_domain(claim)
+        for name, value in {**local_environment(), "ROS_DOMAIN_ID": str(domain)}.items():
+            monkeypatch.setenv(name, value)
+        yield domain
 
 
 @pytest.fixture
