@@ -16,7 +16,6 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from robot_bags import joints, message, write_bag
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray
-from std_srvs.srv import Trigger
 
 import bagpilot
 from bagpilot.nodes.graph import NodeSpec
@@ -81,7 +80,7 @@ class Rig:
         self.parameters = {"task": str(task), **parameters}
         if overrides:
             self.parameters["set"] = list(overrides)
-        self.nodes, self._clients = {}, {}
+        self.nodes = {}
         # No executor spins this node, so its messages wait for the taps.
         self.node = rclpy.create_node("taps", namespace=self.namespace, context=probe.node.context)
         self._diagnostics = self.tap(DiagnosticArray, "/diagnostics")
@@ -97,18 +96,14 @@ class Rig:
         for process in self.nodes.values():
             process.end()
             self.probe.processes.remove(process)
-        self._forget_clients()
+        self.probe.forget_clients()
         self.node.destroy_node()
-
-    def _forget_clients(self):
-        while self._clients:
-            self.probe.node.destroy_client(self._clients.popitem()[1])
 
     def tap(self, kind, topic, **options):
         return Tap(self.node, kind, topic, **options)
 
     def start(self, *executables, **parameters):
-        self._forget_clients()  # their servers may be about to change
+        self.probe.forget_clients()  # their servers may be about to change
         for name in executables:
             own = {"settle": self.settle} if name == "bridge" else {}
             spec = NodeSpec(name, self.parameters | own | parameters)
@@ -125,17 +120,8 @@ class Rig:
         self.readings = self.tap(JointState, "joint_states")
         return self.stand_in(**parameters)
 
-    def call(self, service, kind=Trigger, request=None):
-        """Keeps its clients, since a new one has to wait until the server has found it."""
-        if service not in self._clients:
-            client = self.probe.node.create_client(kind, f"/{self.namespace}/{service}")
-            self._clients[service] = client
-            self.probe.until(client.service_is_ready)
-            self.probe.spin(0.3)
-        answer = self._clients[service].call_async(request or kind.Request())
-        self.probe.until(answer.done)
-        self.probe.spin(0.02)  # callers ask again until they like the answer
-        return answer.result()
+    def call(self, service, *arguments):
+        return self.probe.call(f"/{self.namespace}/{service}", *arguments)
 
     def arm(self):
         """With so short a `settle`, our own tap may not have found bridge and watchdog yet."""

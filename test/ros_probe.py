@@ -50,6 +50,7 @@ def named(message):
 class Probe:
     def __init__(self, domain, folder, namespace="robot"):
         self.folder, self.namespace, self.processes = folder, namespace, []
+        self._clients = {}
         self._context = rclpy.Context()
         rclpy.init(
             context=self._context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO
@@ -98,10 +99,16 @@ class Probe:
         return result
 
     def call(self, service, kind=Trigger, request=None):
-        client = self.node.create_client(kind, service)
-        self.until(client.service_is_ready)
-        self.spin(0.3)  # the server must find the client too, or its answer is lost
-        answer = client.call_async(request or kind.Request())
+        """Keeps its clients, since a new one has to wait until the server has found it."""
+        if service not in self._clients:
+            self._clients[service] = client = self.node.create_client(kind, service)
+            self.until(client.service_is_ready)
+            self.spin(0.3)  # or the answer is lost
+        answer = self._clients[service].call_async(request or kind.Request())
         self.until(answer.done)
-        self.node.destroy_client(client)
+        self.spin(0.02)  # callers ask again until they like the answer
         return answer.result()
+
+    def forget_clients(self):
+        while self._clients:
+            self.node.destroy_client(self._clients.popitem()[1])
