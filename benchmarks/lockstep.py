@@ -16,8 +16,8 @@ from sensor_msgs.msg import JointState
 from table import row
 
 import bagpilot
-from bagpilot.nodes.graph import NodeSpec
-from bagpilot.nodes.supervisor import Supervisor, local_environment
+from bagpilot.nodes.launching.graph import NodeSpec
+from bagpilot.nodes.launching.supervisor import Supervisor, local_environment
 
 TRIPS = 10_000
 

@@ -16,8 +16,8 @@ from table import row, seconds
 
 import bagpilot
 from bagpilot.arrays import Floats
-from bagpilot.learn.threads import serial_blas, thread_map
-from bagpilot.policy.bases import Basis
+from bagpilot.policy.bases.features import Basis
+from bagpilot.threads import serial_blas, thread_map
 
 GAMMA, RIDGE, ITERATIONS = 0.95, 1e-3, 10
 MUSHROOM_LIMIT_SECONDS = 60

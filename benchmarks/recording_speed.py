@@ -13,7 +13,7 @@ from rosbags.typesys import Stores, get_typestore
 from table import row
 
 import bagpilot
-from bagpilot.samples.bag_writer import BagWriter
+from bagpilot.samples.bags.writer import BagWriter
 from bagpilot.samples.vectors import VectorWriter, state_names
 
 EPISODE = 100

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from bagpilot.nodes.supervisor import local_environment
+from bagpilot.nodes.launching.supervisor import local_environment
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 import robot_rig as rig  # noqa: F401

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from table import PREFIX
 
-from bagpilot.nodes.supervisor import local_environment
+from bagpilot.nodes.launching.supervisor import local_environment
 
 SCRIPTS = [
     "lspi_speed.py 6000 30",

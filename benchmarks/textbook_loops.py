@@ -7,8 +7,8 @@ from unittest.mock import patch
 import numpy as np
 
 import bagpilot
-from bagpilot.learn import q_learning
-from bagpilot.textbook.fleet import run_fleet
+from bagpilot.learn.linear import q_learning
+from bagpilot.textbook.batch_tests import run_batch
 from bagpilot.textbook.tetris.game import DELLACHERIE_WEIGHTS, Player
 
 
@@ -35,9 +35,9 @@ def main() -> None:
         print(f"Q-learning: {compiled:,.0f} updates/s, without Numba {rate(updates):,.0f}")
 
     policy = bagpilot.train(task, samples).policy
-    fleet = rate(lambda: run_fleet(task, policy.basis, policy.weights[None], 2000, rng)[0].sum())
+    batch = rate(lambda: run_batch(task, policy.basis, policy.weights[None], 2000, rng)[0].sum())
     alone = rate(lambda: sum(bagpilot.evaluate(task, policy, 10).steps))
-    print(f"Pendulum tests: {fleet:,.0f} steps/s, {fleet / alone:.0f} times `evaluate`")
+    print(f"Pendulum tests: {batch:,.0f} steps/s, {batch / alone:.0f} times `evaluate`")
 
 
 if __name__ == "__main__":

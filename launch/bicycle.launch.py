@@ -1,7 +1,7 @@
 """The bicycle's whole loop: explore, learn, then ride to the goal."""
 
-from bagpilot.nodes.graph import LoopArguments, learning_loop
-from bagpilot.nodes.launching import describe
+from bagpilot.nodes.launching.description import describe
+from bagpilot.nodes.launching.graph import LoopArguments, learning_loop
 from launch import LaunchDescription
 
 

@@ -1,8 +1,8 @@
 """A policy on a robot: bridge, watchdog and controller. Nothing moves until it is armed."""
 
-from bagpilot.nodes.graph import deployment
-from bagpilot.nodes.launching import describe
-from bagpilot.nodes.parameters import DeployParameters
+from bagpilot.nodes.launching.description import describe
+from bagpilot.nodes.launching.graph import deployment
+from bagpilot.nodes.runtime.parameters import DeployParameters
 from launch import LaunchDescription
 
 

@@ -1,7 +1,7 @@
 """The four rooms' whole loop: explore, learn, then fetch the key and open the lock."""
 
-from bagpilot.nodes.graph import LoopArguments, learning_loop
-from bagpilot.nodes.launching import describe
+from bagpilot.nodes.launching.description import describe
+from bagpilot.nodes.launching.graph import LoopArguments, learning_loop
 from launch import LaunchDescription
 
 

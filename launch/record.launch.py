@@ -1,7 +1,7 @@
 """Exploration on a robot, or on several, into one bag. Nothing moves until it is armed."""
 
-from bagpilot.nodes.graph import RecordArguments, recording
-from bagpilot.nodes.launching import describe
+from bagpilot.nodes.launching.description import describe
+from bagpilot.nodes.launching.graph import RecordArguments, recording
 from launch import LaunchDescription
 
 

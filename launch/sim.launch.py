@@ -1,7 +1,7 @@
 """Any task in its world: `policy:=` controls it, `bag:=` records it, `mode:=standin` is a robot."""
 
-from bagpilot.nodes.graph import SimArguments, simulation
-from bagpilot.nodes.launching import describe
+from bagpilot.nodes.launching.description import describe
+from bagpilot.nodes.launching.graph import SimArguments, simulation
 from launch import LaunchDescription
 
 

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import settings
 
 import bagpilot
-from bagpilot.nodes.supervisor import local_environment
+from bagpilot.nodes.launching.supervisor import local_environment
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")

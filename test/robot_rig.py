@@ -18,8 +18,8 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray
 
 import bagpilot
-from bagpilot.nodes.graph import NodeSpec
-from bagpilot.nodes.supervisor import node_command
+from bagpilot.nodes.launching.graph import NodeSpec
+from bagpilot.nodes.launching.supervisor import node_command
 
 COMMAND = "effort_controller/commands"
 # A cart that is never commanded zero, so that a zero is a stop; its episodes do not end.

@@ -12,8 +12,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
-from bagpilot.nodes.graph import NodeSpec
-from bagpilot.nodes.supervisor import node_command
+from bagpilot.nodes.launching.graph import NodeSpec
+from bagpilot.nodes.launching.supervisor import node_command
 
 LIFETIME_SECONDS = 170
 

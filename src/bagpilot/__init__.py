@@ -12,7 +12,7 @@ _HOMES = {
     "Result": "learn.result",
     "Samples": "samples.transitions",
     "Task": "task.task",
-    "assess": "learn.verdict",
+    "assess": "assess.verdict",
     "collect": "worlds.rollouts",
     "evaluate": "worlds.rollouts",
     "load_policy": "policy.base",

@@ -1,7 +1,7 @@
+from bagpilot.assess.verdict import assess as assess
 from bagpilot.errors import BagpilotError as BagpilotError
 from bagpilot.learn.result import Result as Result
 from bagpilot.learn.training import train as train
-from bagpilot.learn.verdict import assess as assess
 from bagpilot.policy.base import Policy as Policy
 from bagpilot.policy.base import load_policy as load_policy
 from bagpilot.samples.loading import load_samples as load_samples

@@ -11,13 +11,13 @@ from typing import Any
 import bagpilot
 from bagpilot.errors import BagpilotError
 from bagpilot.files import PathLike, write_atomically
-from bagpilot.learn.threads import serial_blas
 from bagpilot.learn.training import train
 from bagpilot.parallel import Progress, run_all, silent
 from bagpilot.samples.loading import load_samples
 from bagpilot.samples.transitions import Samples
 from bagpilot.task.loading import load_task
 from bagpilot.task.task import Task
+from bagpilot.threads import serial_blas
 from bagpilot.worlds.rollouts import collect, evaluate
 from bagpilot.worlds.simulation import Simulation
 

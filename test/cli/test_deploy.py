@@ -50,7 +50,7 @@ def test_leaving_the_training_data_is_reported_and_no_simulator_or_learner_is_im
     assert done["out_of_range"]["angle"] > 0
     assert "outside the training data" in running.output()
     assert not robot.commands.all()[-1].message.data[0]
-    assert "bagpilot.nodes.robot_episodes" in running.output()
+    assert "bagpilot.nodes.bridge.episodes" in running.output()
     for module in ("pybullet", "bagpilot.learn", "bagpilot.worlds", "scipy", "matplotlib"):
         assert f" {module}" not in running.output()
 

@@ -16,7 +16,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray
 
-from bagpilot.nodes.parameters import BridgeParameters
+from bagpilot.nodes.runtime.parameters import BridgeParameters
 
 TURTLEBOT = Path(__file__).parents[2] / "examples" / "turtlebot_rooms.yaml"
 DRIVERS = ("bridge", "watchdog", "controller")

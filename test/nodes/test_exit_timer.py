@@ -6,7 +6,7 @@ import pytest
 # A function called through PyDLL keeps the interpreter's lock.
 STUCK = """
 import ctypes
-from bagpilot.nodes.exit_timer import exit_after
+from bagpilot.nodes.runtime.exit_timer import exit_after
 exit_after(1, {})
 ctypes.PyDLL(None).sleep(100)
 raise SystemExit(9)

@@ -19,7 +19,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, UInt8MultiArray
 
 import bagpilot
-from bagpilot.nodes import topics
+from bagpilot.nodes.runtime import topics
 from bagpilot.samples.vectors import VectorReader, VectorWriter
 from bagpilot.task.task import STEP_FIELDS
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bagpilot.nodes.pacing import Pacer
+from bagpilot.nodes.bridge.pacing import Pacer
 
 PERIOD = 0.05
 

@@ -1,8 +1,14 @@
 import pytest
 
 from bagpilot.errors import BagpilotError
-from bagpilot.nodes.graph import RecordArguments, SimArguments, deployment, recording, simulation
-from bagpilot.nodes.parameters import DeployParameters
+from bagpilot.nodes.launching.graph import (
+    RecordArguments,
+    SimArguments,
+    deployment,
+    recording,
+    simulation,
+)
+from bagpilot.nodes.runtime.parameters import DeployParameters
 
 
 def test_deploying_without_a_policy_is_refused_since_the_controller_would_explore():

@@ -11,8 +11,8 @@ from std_msgs.msg import Float64MultiArray
 
 import bagpilot
 from bagpilot.errors import BagpilotError
-from bagpilot.nodes.stand_in_messages import SensorMessages
-from bagpilot.task.sensing import Sensors
+from bagpilot.nodes.stand_in.messages import SensorMessages
+from bagpilot.task.messages.sensing import Sensors
 
 EXTRA = [
     "signals.far={topic: scan, type: sensor_msgs/LaserScan, field: 'ranges[3]'}",

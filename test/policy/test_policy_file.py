@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 import bagpilot
 from bagpilot import BagpilotError
-from bagpilot.policy import bases
 from bagpilot.policy.base import read_policy
+from bagpilot.policy.bases import features as bases
 
 POINTS = np.random.default_rng(0).normal(size=(20, 2))
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from mcap.reader import make_reader
 from rosbags.rosbag2 import Reader
 
-from bagpilot.samples.bag_writer import BagWriter
+from bagpilot.samples.bags.writer import BagWriter
 
 messages = st.tuples(st.sampled_from(["/a/state", "/b/state"]), st.sampled_from([1, 300, 70_000]))
 

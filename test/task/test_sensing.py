@@ -7,8 +7,8 @@ from robot_bags import header, joints, message, number, robot_task, twist
 from scipy.spatial.transform import Rotation
 
 from bagpilot import BagpilotError
-from bagpilot.task.fields import CommandFields, FieldPath
-from bagpilot.task.sensing import Sensors
+from bagpilot.task.messages.fields import CommandFields, FieldPath
+from bagpilot.task.messages.sensing import Sensors
 
 
 def test_each_signal_ages_by_itself():

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bagpilot import BagpilotError
-from bagpilot.learn.lstdq import Lstdq
-from bagpilot.policy.bases import Polynomial
+from bagpilot.learn.linear.lstdq import Lstdq
+from bagpilot.policy.bases.features import Polynomial
 from bagpilot.textbook.control import GlieAdp, GreedyAdp, OptimisticAdp, QLearning, Sarsa
 from bagpilot.textbook.lstdq_forms import model_lstdq, recursive_lstdq
 from bagpilot.textbook.mdp import Mdp, policy_iteration, policy_values

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bagpilot import Samples
-from bagpilot.policy.bases import Tabular
+from bagpilot.policy.bases.features import Tabular
 from bagpilot.textbook.mdp import policy_iteration
 from bagpilot.textbook.prediction import (
     direct_utilities,

@@ -27,7 +27,7 @@ class Operator:
         self._reports: list[dict[str, Any]] = []
 
     def run(self) -> None:
-        from bagpilot.nodes.supervisor import Supervisor
+        from bagpilot.nodes.launching.supervisor import Supervisor
 
         # Ctrl-Z would leave the robot running behind a terminal that says "Stopped".
         signal.signal(signal.SIGTSTP, lambda *_: signal.raise_signal(signal.SIGINT))

@@ -9,10 +9,10 @@ import numpy as np
 
 from bagpilot.drafts.draft import Draft
 from bagpilot.errors import BagpilotError
-from bagpilot.samples.bag_reader import Bag
-from bagpilot.samples.decoding import decoder
-from bagpilot.samples.storage.base import Topic
-from bagpilot.task.fields import TWIST_FIELDS, FieldPath, field_names
+from bagpilot.samples.bags.decoding import decoder
+from bagpilot.samples.bags.reader import Bag
+from bagpilot.samples.bags.storage.base import Topic
+from bagpilot.task.messages.fields import TWIST_FIELDS, FieldPath, field_names
 from bagpilot.task.task import STEP_FIELDS
 
 _COMMAND_TYPES = ("Twist", "TwistStamped", "Float64MultiArray", "Float64")

@@ -6,8 +6,8 @@ import numpy as np
 
 from bagpilot.drafts.draft import Draft
 from bagpilot.errors import BagpilotError
-from bagpilot.samples.csv_log import SECONDS, read_times
-from bagpilot.samples.csv_table import Table
+from bagpilot.samples.sources.csv_log import SECONDS, read_times
+from bagpilot.samples.sources.csv_table import Table
 
 _TIMES = {"time", "t", "timestamp", "stamp", "seconds", "millis", "micros", "elapsed"}
 _COMMANDS = (

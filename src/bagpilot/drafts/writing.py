@@ -45,7 +45,7 @@ def _draft(source: Path, folder: Path) -> Draft:
         return draft_from_urdf(source, os.path.relpath(whole, folder) if near else str(whole))
     from bagpilot.drafts.from_bag import draft_from_bag
     from bagpilot.drafts.from_log import draft_from_log
-    from bagpilot.samples.bag_reader import Bag
+    from bagpilot.samples.bags.reader import Bag
     from bagpilot.samples.loading import open_recording
 
     recording = open_recording(source)

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bagpilot.learn import scaled_bases
-from bagpilot.learn.fitted_q import value_range
-from bagpilot.learn.lstdq import MAX_WEIGHTS, Lstdq
-from bagpilot.learn.model.arrays import Array
-from bagpilot.learn.model.twin import Twin, draw
-from bagpilot.learn.verdict import Interval
-from bagpilot.policy.bases import Joined
+from bagpilot.assess.verdict import Interval
+from bagpilot.learn.auto import scaled_bases
+from bagpilot.learn.linear.fitted_q import value_range
+from bagpilot.learn.linear.lstdq import MAX_WEIGHTS, Lstdq
+from bagpilot.model.arrays import Array
+from bagpilot.model.fitted import FittedModel, draw
+from bagpilot.policy.bases.features import Joined
 from bagpilot.policy.greedy import GreedyPolicy
 from bagpilot.samples.transitions import Samples
 
@@ -35,20 +35,20 @@ class HeldOutValue:
 
 
 def held_out_value(
-    twin: Twin, policy: GreedyPolicy, gamma: float, seed: int = 0
+    model: FittedModel, policy: GreedyPolicy, gamma: float, seed: int = 0
 ) -> HeldOutValue | None:
     """Evaluate the policy without the model; None if the episodes are too few, or it too large."""
-    rng, recording = np.random.default_rng([seed, 5]), twin.recording
+    rng, recording = np.random.default_rng([seed, 5]), model.recording
     rows = np.flatnonzero(recording.held_out)[:MAX_SAMPLES]
     episodes = [
         rows[recording.pieces[rows] == piece] for piece in np.unique(recording.pieces[rows])
     ]
     if len(episodes) < MIN_EPISODES or policy.basis.size > min(
-        MAX_FEATURES, MAX_WEIGHTS // twin.actions - 40
+        MAX_FEATURES, MAX_WEIGHTS // model.actions - 40
     ):
         return None
     # Features that rank actions well need not fit values, so radial ones are added.
-    count = int(np.clip(len(rows) / twin.actions / 10, 3, 30))
+    count = int(np.clip(len(rows) / model.actions / 10, 3, 30))
     added = scaled_bases.radial(recording.states[:, rows], count, 1.5, rng)
     basis = Joined([policy.basis, added])
     weights = np.pad(policy.weights, ((0, 0), (0, added.size)))
@@ -57,7 +57,7 @@ def held_out_value(
 
     def evaluate(chosen: Array) -> tuple[float, float, float]:
         samples = recording.samples[chosen]
-        lstdq = Lstdq(samples, basis, twin.actions)
+        lstdq = Lstdq(samples, basis, model.actions)
         lstdq.follow(weights)
         system = lstdq.system(gamma, 1e-3 * len(chosen) ** 0.5, scale=True)
         # The same matrix, with a reward of 1 for an ending.
@@ -83,13 +83,13 @@ def held_out_value(
     return HeldOutValue(gamma, len(rows), returns, chance, condition)
 
 
-def forecast_error(twin: Twin) -> Array:
+def forecast_error(model: FittedModel) -> Array:
     """(steps ahead, observations): the error of replaying held-out actions in the model.
 
     Errors are root mean squares in standard deviations of the data. The model's weights are those
     fitted without these episodes.
     """
-    recording, space, dynamics = twin.recording, twin.space, twin.dynamics
+    recording, space, dynamics = model.recording, model.space, model.dynamics
     rows = np.flatnonzero(recording.held_out)[:MAX_SAMPLES]
     history, states = dynamics.controls.history(recording), recording.states[:, rows]
     errors: list[Array] = []

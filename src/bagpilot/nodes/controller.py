@@ -8,11 +8,11 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import UInt8MultiArray
 
 from bagpilot.errors import BagpilotError
-from bagpilot.nodes import topics
-from bagpilot.nodes.events import Reporter
-from bagpilot.nodes.parameters import ControllerParameters
-from bagpilot.nodes.program import ERROR, OK, Program, Status
-from bagpilot.nodes.telemetry import MarkerPublisher
+from bagpilot.nodes.runtime import topics
+from bagpilot.nodes.runtime.events import Reporter
+from bagpilot.nodes.runtime.parameters import ControllerParameters
+from bagpilot.nodes.runtime.program import ERROR, OK, Program, Status
+from bagpilot.nodes.runtime.telemetry import MarkerPublisher
 from bagpilot.policy.agents import Agent, start_agent
 from bagpilot.policy.base import load_policy, read_policy
 from bagpilot.samples.states import missing_fields

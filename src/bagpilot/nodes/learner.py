@@ -10,13 +10,13 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import UInt8MultiArray
 
 from bagpilot.errors import BagpilotError
-from bagpilot.nodes import topics
-from bagpilot.nodes.events import Reporter
-from bagpilot.nodes.parameters import LearnerParameters
-from bagpilot.nodes.program import ERROR, OK, WARN, Program, Status, take_all
-from bagpilot.nodes.training_job import TrainingJob
+from bagpilot.nodes.runtime import topics
+from bagpilot.nodes.runtime.events import Reporter
+from bagpilot.nodes.runtime.parameters import LearnerParameters
+from bagpilot.nodes.runtime.program import ERROR, OK, WARN, Program, Status, take_all
+from bagpilot.nodes.runtime.training_job import TrainingJob
 from bagpilot.policy.base import refuse_other_file
-from bagpilot.samples.bag_writer import BagWriter
+from bagpilot.samples.bags.writer import BagWriter
 from bagpilot.samples.states import missing_fields
 from bagpilot.samples.vectors import VectorReader, VectorWriter
 from bagpilot.task.loading import learner_settings

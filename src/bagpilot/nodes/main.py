@@ -14,19 +14,26 @@ ENDS_WITH_PARENT = "BAGPILOT_ENDS_WITH_PARENT"
 _ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # Ctrl-Z and Ctrl-\ reach bridge and watchdog together, and would leave the last command in force.
 _ALSO_ENDING = dict.fromkeys(("bridge", "watchdog"), (signal.SIGTSTP, signal.SIGQUIT))
+_NODES = {
+    "simulator": "bagpilot.nodes.simulator:Simulator",
+    "learner": "bagpilot.nodes.learner:Learner",
+    "controller": "bagpilot.nodes.controller:Controller",
+    "bridge": "bagpilot.nodes.bridge.node:Bridge",
+    "watchdog": "bagpilot.nodes.watchdog:Watchdog",
+}
 # The values of a node's `mode` that another class serves.
-_MODES = {"simulator": {"standin": "bagpilot.nodes.stand_in:StandIn"}}
+_MODES = {"simulator": {"standin": "bagpilot.nodes.stand_in.node:StandIn"}}
 
 
 def run(name: str) -> None:
-    """Run the class `<Name>` of the module `bagpilot.nodes.<name>` until a signal comes."""
+    """Run the node of that name until a signal comes."""
     received: list[int] = []
     for number in (*_ENDING, *_ALSO_ENDING.get(name, ())):
         signal.signal(number, lambda number, _: received.append(number))
     # `ros2 run` does not pass on SIGTERM either, and an orphan must not drive a robot.
     parent = os.getppid() if os.environ.pop(ENDS_WITH_PARENT, "") or name == "bridge" else None
     try:
-        program = resolve_name(f"bagpilot.nodes.{name}:{name.title().replace('_', '')}")
+        program = resolve_name(_NODES[name])
     except ModuleNotFoundError as error:
         print(f"{name}: {error}. Source ROS 2, or install bagpilot's 'ros' extra", file=sys.stderr)
         sys.exit(2)

@@ -4,12 +4,12 @@ import math
 import time
 from typing import Any
 
-from bagpilot.nodes.events import Reporter
-from bagpilot.nodes.listener_gate import ListenerGate
-from bagpilot.nodes.parameters import SimulatorParameters
-from bagpilot.nodes.program import OK, WARN, Program, Status
-from bagpilot.nodes.steps import StepChannel
-from bagpilot.nodes.telemetry import Telemetry
+from bagpilot.nodes.runtime.events import Reporter
+from bagpilot.nodes.runtime.listener_gate import ListenerGate
+from bagpilot.nodes.runtime.parameters import SimulatorParameters
+from bagpilot.nodes.runtime.program import OK, WARN, Program, Status
+from bagpilot.nodes.runtime.steps import StepChannel
+from bagpilot.nodes.runtime.telemetry import Telemetry
 from bagpilot.task.episode import Step
 from bagpilot.task.task import NO_ACTION
 from bagpilot.worlds.simulation import Simulation

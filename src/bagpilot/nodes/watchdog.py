@@ -7,11 +7,11 @@ from typing import Any
 
 from sensor_msgs.msg import JointState
 
-from bagpilot.nodes.events import Reporter
-from bagpilot.nodes.heartbeat import BEATS, GUARD_FIELDS, HEARTBEAT_FIELDS, read_vector
-from bagpilot.nodes.parameters import TaskParameters
-from bagpilot.nodes.program import ERROR, OK, Program, Status, take_all
-from bagpilot.nodes.robot_command import RobotCommand
+from bagpilot.nodes.bridge.command import RobotCommand
+from bagpilot.nodes.bridge.heartbeat import BEATS, GUARD_FIELDS, HEARTBEAT_FIELDS, read_vector
+from bagpilot.nodes.runtime.events import Reporter
+from bagpilot.nodes.runtime.parameters import TaskParameters
+from bagpilot.nodes.runtime.program import ERROR, OK, Program, Status, take_all
 from bagpilot.samples.vectors import VectorReader, VectorWriter
 from bagpilot.task.safety import check_for_robot, command_timeout
 

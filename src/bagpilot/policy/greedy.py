@@ -10,7 +10,7 @@ from bagpilot.arrays import Floats, Ints
 from bagpilot.errors import BagpilotError
 from bagpilot.policy.agents import Agent
 from bagpilot.policy.base import Arrays, Policy, PolicyInfo
-from bagpilot.policy.bases import Basis
+from bagpilot.policy.bases.features import Basis
 
 
 class GreedyPolicy(Policy, Agent):

@@ -9,11 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from bagpilot.arrays import Floats
-from bagpilot.learn.contest import greedy
-from bagpilot.learn.model.fleet import LIKELY
-from bagpilot.learn.model.rollouts import roll_out
-from bagpilot.learn.model.twin import Twin
-from bagpilot.learn.verdict import Evidence
+from bagpilot.assess.verdict import Evidence
+from bagpilot.model.environment import LIKELY
+from bagpilot.model.fitted import FittedModel
+from bagpilot.model.rollouts import greedy, roll_out
 from bagpilot.policy.greedy import GreedyPolicy
 from bagpilot.report.figures import literal, new_figure
 from bagpilot.report.value_plot import action_colours
@@ -88,19 +87,19 @@ def forecast(task: Task, errors: Floats) -> Figure:
     return figure
 
 
-def outcomes_by_start(twin: Twin, policy: GreedyPolicy) -> Figure:
+def outcomes_by_start(model: FittedModel, policy: GreedyPolicy) -> Figure:
     """One imagined episode from each point of a grid over the first two observations."""
-    space, names, horizon = twin.space, twin.task.observation_names, min(twin.horizon, 500)
+    space, names, horizon = model.space, model.task.observation_names, min(model.horizon, 500)
     shown = min(len(names), 2)
     spans = [
         (space.low[row, 0], max(space.high[row, 0], space.low[row, 0] + 1e-3))
         for row in range(shown)
     ]
     grids = np.meshgrid(*(np.linspace(*span, _GRID) for span in [*spans, (0, 1)][:2]))
-    starts = np.repeat(space.middle(twin.recording.starts), _GRID**2, axis=1)
+    starts = np.repeat(space.middle(model.recording.starts), _GRID**2, axis=1)
     starts[:shown] = np.reshape(grids, (2, -1))[:shown]
     act, rng = greedy(policy.basis, policy.weights[None]), np.random.default_rng(0)
-    rollouts = roll_out(twin, act, (_GRID**2, 1), horizon, LIKELY, rng, space.constrain(starts))
+    rollouts = roll_out(model, act, (_GRID**2, 1), horizon, LIKELY, rng, space.constrain(starts))
     figure = new_figure(10, 4)
     earning, succeeding = figure.subplots(1, 2, sharey=True)
     returns, succeeded = (
@@ -111,7 +110,7 @@ def outcomes_by_start(twin: Twin, policy: GreedyPolicy) -> Figure:
     succeeding.pcolormesh(*grids, succeeded, cmap=colours, vmin=0, vmax=1, shading="auto")
     if shown == 2:
         succeeding.plot(
-            *twin.recording.starts[:2, :500], "k.", markersize=2, scalex=False, scaley=False
+            *model.recording.starts[:2, :500], "k.", markersize=2, scalex=False, scaley=False
         )
     earning.set(title=f"Return over {horizon} steps", xlabel=names[0], ylabel="".join(names[1:2]))
     succeeding.set(title="Success in green (dots: recorded starts)", xlabel=names[0])
@@ -122,7 +121,7 @@ def episodes(evidence: Evidence) -> Figure:
     """How long imagined episodes last, and what they earn."""
     figure = new_figure(10, 2.8)
     lasting, earning = figure.subplots(1, 2)
-    steps = np.unique(np.geomspace(1, evidence.twin.horizon, 300).round())
+    steps = np.unique(np.geomspace(1, evidence.model.horizon, 300).round())
     trials = {
         "likely models": evidence.likely,
         "harsh models": evidence.harsh,

@@ -11,11 +11,10 @@ from matplotlib.figure import Figure
 from pydantic import ConfigDict
 
 from bagpilot import __version__
+from bagpilot.assess.verdict import Assessment, Evidence, assess
 from bagpilot.errors import BagpilotError
 from bagpilot.files import PathLike, write_atomically
 from bagpilot.learn.held_out import forecast_error, held_out_value
-from bagpilot.learn.threads import serial_blas
-from bagpilot.learn.verdict import Assessment, Evidence, assess
 from bagpilot.parallel import Progress, silent
 from bagpilot.policy.base import Policy
 from bagpilot.policy.greedy import GreedyPolicy
@@ -24,6 +23,7 @@ from bagpilot.report.figures import png, task_figures
 from bagpilot.samples.transitions import Samples
 from bagpilot.task.settings.base import Model, parse
 from bagpilot.task.task import Task
+from bagpilot.threads import serial_blas
 
 
 class _Outcome(Model):
@@ -95,27 +95,27 @@ def refuse_other_file(path: PathLike) -> None:
 
 def _of_model(evidence: Evidence, policy: Policy) -> dict[str, Any]:
     assert isinstance(policy, GreedyPolicy)
-    twin = evidence.twin
-    dynamics, errors = twin.dynamics, forecast_error(twin)
-    features, names = dynamics.features, twin.task.observation_names
+    model = evidence.model
+    dynamics, errors = model.dynamics, forecast_error(model)
+    features, names = dynamics.features, model.task.observation_names
     terms = features.used[:, : len(features.terms)].sum(axis=1)
     forms = [
         ("linear" if count == 1 + len(features.factors.linear) else f"{count} terms")
         + " and a network" * bool(used[len(features.terms) :].any())
         for count, used in zip(terms, features.used, strict=True)
     ]
-    gamma = 0.95 ** (1 / twin.steps_to_move(0.25))
+    gamma = 0.95 ** (1 / model.steps_to_move(0.25))
     return {
         "evidence": evidence,
-        "rules": twin.rules,
+        "rules": model.rules,
         "delay": dynamics.delay,
         "rows": zip(
             names, forms, dynamics.held_out_error, dynamics.noise.sensor[:, 0], strict=True
         ),
-        "forecast": evidence_plots.forecast(twin.task, errors) if len(errors) else None,
-        "by_start": evidence_plots.outcomes_by_start(twin, policy),
+        "forecast": evidence_plots.forecast(model.task, errors) if len(errors) else None,
+        "by_start": evidence_plots.outcomes_by_start(model, policy),
         "episodes": evidence_plots.episodes(evidence),
-        "held_out": held_out_value(twin, policy, gamma),
+        "held_out": held_out_value(model, policy, gamma),
     }
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from bagpilot.errors import BagpilotError
 from bagpilot.files import PathLike
-from bagpilot.samples.bag_reader import Bag, is_bag_file
-from bagpilot.samples.csv_log import read_log
-from bagpilot.samples.csv_table import Table
+from bagpilot.samples.bags.reader import Bag, is_bag_file
 from bagpilot.samples.duplicates import without_duplicates
-from bagpilot.samples.state_topics import is_state, read_state_topics
+from bagpilot.samples.sources.csv_log import read_log
+from bagpilot.samples.sources.csv_table import Table
+from bagpilot.samples.sources.state_bag import is_state, read_state_topics
 from bagpilot.samples.transitions import Samples
 from bagpilot.task.task import Task
 
@@ -100,6 +100,6 @@ def _read_bag(task: Task, bag: Bag) -> list[Samples]:
 
 
 def _read_robot(task: Task, bag: Bag, names: list[str]) -> list[Samples]:
-    from bagpilot.samples.robot_topics import read_robot_topics  # rosbags is slow to import
+    from bagpilot.samples.sources.robot_bag import read_robot_topics  # rosbags is slow to import
 
     return read_robot_topics(task, bag, names)

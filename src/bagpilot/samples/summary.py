@@ -4,7 +4,7 @@ from typing import Any
 
 from bagpilot.errors import BagpilotError
 from bagpilot.files import PathLike
-from bagpilot.samples.bag_reader import Bag
+from bagpilot.samples.bags.reader import Bag
 from bagpilot.samples.loading import Recording, open_recording, read_samples
 from bagpilot.task.task import Task
 

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from bagpilot.errors import BagpilotError
 from bagpilot.task.episode import Episode, Signals
 from bagpilot.task.expressions import wrap
-from bagpilot.task.fields import CommandFields
-from bagpilot.task.sensing import Sensors
+from bagpilot.task.messages.fields import CommandFields
+from bagpilot.task.messages.sensing import Sensors
 from bagpilot.task.task import Task
 
 SHORTEST_PERIOD = 0.002  # seconds

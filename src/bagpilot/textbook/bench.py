@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from bagpilot.errors import BagpilotError
-from bagpilot.learn.threads import serial_blas
 from bagpilot.parallel import Progress, run_all, silent
+from bagpilot.threads import serial_blas
 
 T = TypeVar("T")
 MAX_RUNS = 10_000

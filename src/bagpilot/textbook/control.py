@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bagpilot.arrays import Floats, Ints
-from bagpilot.policy.bases import Basis
+from bagpilot.policy.bases.features import Basis
 from bagpilot.textbook.mdp import END, Mdp, value_iteration
 from bagpilot.textbook.prediction import Schedule, harmonic
 

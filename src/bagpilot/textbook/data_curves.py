@@ -9,11 +9,11 @@ import numpy as np
 
 from bagpilot.arrays import Floats
 from bagpilot.learn.training import train
-from bagpilot.policy.bases import Basis
+from bagpilot.policy.bases.features import Basis
 from bagpilot.policy.greedy import GreedyPolicy
 from bagpilot.task.loading import load_task
+from bagpilot.textbook.batch_tests import run_batch
 from bagpilot.textbook.bench import Bench
-from bagpilot.textbook.fleet import run_fleet
 from bagpilot.textbook.outcome import Curve
 from bagpilot.worlds.rollouts import collect
 
@@ -62,18 +62,18 @@ def learn_and_test(
         for method, size, basis, weights in learned:
             alike[basis].append(((method, run, size), weights))
     length = max(_FLEET // tests, 1)
-    fleets = [
+    batches = [
         (basis, *zip(*policies[at : at + length], strict=True))
         for basis, policies in alike.items()
         for at in range(0, len(policies), length)
     ]
     test_jobs = [
         (task_name, basis, np.array(weights), tests, [seeds[0], *places[0]])
-        for basis, places, weights in fleets
+        for basis, places, weights in batches
     ]
     scores = [np.zeros((3, len(seeds[: m.most_runs]), len(m.sizes))) for m in methods]
-    for fleet, means in zip(fleets, bench.map("testing", _test, test_jobs), strict=True):
-        for (method, run, size), mean in zip(fleet[1], means.T, strict=True):
+    for batch, means in zip(batches, bench.map("testing", _test, test_jobs), strict=True):
+        for (method, run, size), mean in zip(batch[1], means.T, strict=True):
             scores[method][:, run, size] = mean
     return [Scores(method, *score) for method, score in zip(methods, scores, strict=True)]
 
@@ -94,5 +94,5 @@ def _learn(
 
 def _test(task_name: str, basis: str, weights: Floats, tests: int, seed: list[int]) -> Floats:
     task, rng = load_task(task_name), np.random.default_rng([*seed, 3])
-    steps, success = run_fleet(task, Basis.from_json(json.loads(basis)), weights, tests, rng)
+    steps, success = run_batch(task, Basis.from_json(json.loads(basis)), weights, tests, rng)
     return np.asarray(np.array([steps, success, steps < task.max_steps]).mean(axis=2))

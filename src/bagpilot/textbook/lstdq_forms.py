@@ -4,7 +4,7 @@ import numpy as np
 
 from bagpilot.arrays import Floats, Ints
 from bagpilot.errors import BagpilotError
-from bagpilot.policy.bases import Basis
+from bagpilot.policy.bases.features import Basis
 from bagpilot.samples.transitions import Samples
 from bagpilot.textbook.mdp import Mdp
 from bagpilot.textbook.prediction import features_of, fixed_point

@@ -9,7 +9,7 @@ import numpy as np
 
 from bagpilot.arrays import Bools, Floats, Ints
 from bagpilot.errors import BagpilotError
-from bagpilot.policy.bases import Basis, Tabular
+from bagpilot.policy.bases.features import Basis, Tabular
 from bagpilot.samples.transitions import Samples
 
 END = -1  # the state that follows an episode's last step

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from bagpilot.arrays import Floats
-from bagpilot.learn.linear import System
-from bagpilot.policy.bases import Basis
+from bagpilot.learn.linear.system import System
+from bagpilot.policy.bases.features import Basis
 from bagpilot.samples.transitions import Samples
 from bagpilot.textbook.mdp import Mdp, policy_values
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from bagpilot.policy.bases import Basis, Written
+from bagpilot.policy.bases.features import Basis, Written
 from bagpilot.textbook.mdp import Mdp
 
 GRID_MOVES = {"up": (0, 1), "right": (1, 0), "down": (0, -1), "left": (-1, 0)}

@@ -6,7 +6,7 @@ import numpy as np
 
 from bagpilot.errors import BagpilotError
 from bagpilot.markers import Marker
-from bagpilot.task.compass import compass_of, given_numbers
+from bagpilot.task.behaviours.compass import compass_of, given_numbers
 from bagpilot.task.settings.rooms import FloorSettings
 from bagpilot.task.task import Task
 from bagpilot.worlds.base import world_file

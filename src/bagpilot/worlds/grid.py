@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 
 from bagpilot.errors import BagpilotError, unknown
 from bagpilot.markers import Marker
-from bagpilot.task.compass import compass_of
+from bagpilot.task.behaviours.compass import compass_of
 from bagpilot.task.settings.rooms import GridSettings
 from bagpilot.task.task import Task
 from bagpilot.worlds.base import Odometry, Picture, World

@@ -14,7 +14,7 @@ from bagpilot.interrupts import uninterrupted
 from bagpilot.parallel import Progress, run_all, silent
 from bagpilot.policy.agents import Agent, start_agent
 from bagpilot.policy.base import Policy
-from bagpilot.samples.bag_writer import BagWriter
+from bagpilot.samples.bags.writer import BagWriter
 from bagpilot.samples.states import columns_of, form_transitions
 from bagpilot.samples.transitions import Samples
 from bagpilot.samples.vectors import VectorWriter, new_run, state_names, state_values

@@ -7,7 +7,7 @@ import numpy as np
 
 from bagpilot.errors import BagpilotError
 from bagpilot.markers import Marker
-from bagpilot.task.compass import compass_of
+from bagpilot.task.behaviours.compass import compass_of
 from bagpilot.task.settings.rooms import RoomsSettings
 from bagpilot.task.task import Task
 from bagpilot.worlds.base import Picture

@@ -30,9 +30,9 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Explore, learn and control: three node processes over DDS, on this machine alone."""
-    from bagpilot.nodes.graph import LoopArguments, learning_loop
-    from bagpilot.nodes.supervisor import Supervisor, local_environment
-    from bagpilot.samples.bag_writer import refuse_existing
+    from bagpilot.nodes.launching.graph import LoopArguments, learning_loop
+    from bagpilot.nodes.launching.supervisor import Supervisor, local_environment
+    from bagpilot.samples.bags.writer import refuse_existing
     from bagpilot.worlds.simulation import Simulation
 
     with working() as progress:

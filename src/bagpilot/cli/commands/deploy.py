@@ -27,8 +27,8 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Run a policy on a robot, until Ctrl-C. Nothing moves before it is armed."""
-    from bagpilot.nodes.graph import deployment
-    from bagpilot.nodes.parameters import DeployParameters
+    from bagpilot.nodes.launching.graph import deployment
+    from bagpilot.nodes.runtime.parameters import DeployParameters
 
     task = bagpilot.load_task(task_name, overrides or ())
     arguments = DeployParameters(

@@ -32,8 +32,8 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Explore on a robot, within its limits and a budget. Nothing moves before it is armed."""
-    from bagpilot.nodes.graph import STEP_BUDGET, RecordArguments, recording
-    from bagpilot.samples.bag_writer import refuse_existing
+    from bagpilot.nodes.launching.graph import STEP_BUDGET, RecordArguments, recording
+    from bagpilot.samples.bags.writer import refuse_existing
 
     task = bagpilot.load_task(task_name, overrides or ())
     refuse_existing(output)

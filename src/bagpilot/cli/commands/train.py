@@ -21,7 +21,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Learn a policy from bags or logs, and say whether it will work."""
-    from bagpilot.learn.verdict import assess
+    from bagpilot.assess.verdict import assess
     from bagpilot.policy.base import refuse_other_file
 
     with working() as progress:

@@ -22,7 +22,7 @@ AnyBasis = Annotated[SerializeAsAny[BasisSettings], BeforeValidator(_basis)]
 class RadialSettings(BasisSettings):
     """Gaussians on a grid, and a constant."""
 
-    implementation = "bagpilot.policy.basis_builders:radial"
+    implementation = "bagpilot.policy.bases.builders:radial"
 
     # For each observation, the centres, or how many to spread over the data.
     centres: Annotated[
@@ -36,7 +36,7 @@ class RadialSettings(BasisSettings):
 class PolynomialSettings(BasisSettings):
     """Every product of the inputs up to a total degree."""
 
-    implementation = "bagpilot.policy.basis_builders:polynomial"
+    implementation = "bagpilot.policy.bases.builders:polynomial"
 
     degree: Degree = 2
     inputs: list[str] = []
@@ -45,7 +45,7 @@ class PolynomialSettings(BasisSettings):
 class FourierSettings(BasisSettings):
     """Cosines of every whole frequency up to an order."""
 
-    implementation = "bagpilot.policy.basis_builders:fourier"
+    implementation = "bagpilot.policy.bases.builders:fourier"
 
     order: Degree = 3
     inputs: list[str] = []
@@ -55,7 +55,7 @@ class FourierSettings(BasisSettings):
 class TabularSettings(BasisSettings):
     """One feature a cell."""
 
-    implementation = "bagpilot.policy.basis_builders:tabular"
+    implementation = "bagpilot.policy.bases.builders:tabular"
 
     # For each observation, the edges between cells, or how many cells to spread over the data.
     # By default, a cell for each value that the data holds.
@@ -65,7 +65,7 @@ class TabularSettings(BasisSettings):
 class ExpressionSettings(BasisSettings):
     """Features written out."""
 
-    implementation = "bagpilot.policy.basis_builders:expressions"
+    implementation = "bagpilot.policy.bases.builders:expressions"
 
     features: Annotated[list[Formula], Field(min_length=1, max_length=500)]
 
@@ -73,6 +73,6 @@ class ExpressionSettings(BasisSettings):
 class SumSettings(BasisSettings):
     """The features of several bases side by side."""
 
-    implementation = "bagpilot.policy.basis_builders:joined"
+    implementation = "bagpilot.policy.bases.builders:joined"
 
     parts: Annotated[list[AnyBasis], Field(min_length=1, max_length=16)]

@@ -1,7 +1,6 @@
 """The keys of the learners that give a greedy policy."""
 
-from pkgutil import resolve_name
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
@@ -16,7 +15,7 @@ Iterations = Annotated[int, Field(gt=0, le=10_000)]
 class AutoSettings(LearnerSettings):
     """Every learner below, and a choice among them by rollouts in a fitted model."""
 
-    implementation = "bagpilot.learn.auto:learn"
+    implementation = "bagpilot.learn.auto.learner:learn"
 
 
 class SearchSettings(AutoSettings):
@@ -39,16 +38,11 @@ class ValueSettings(LearnerSettings):
     ridge: NonNegative = 1e-3
     tolerance: NonNegative = 1e-6
 
-    def load(self) -> Any:
-        if self.select or self.basis is None:
-            return resolve_name(AutoSettings.implementation)
-        return super().load()
-
 
 class LspiSettings(ValueSettings):
     """Least-squares policy iteration."""
 
-    implementation = "bagpilot.learn.lspi:learn"
+    implementation = "bagpilot.learn.value_learners:lspi"
 
     iterations: Iterations = 20
     scale: bool = False
@@ -57,6 +51,6 @@ class LspiSettings(ValueSettings):
 class FqiSettings(ValueSettings):
     """Linear fitted Q iteration, at the last of the discounts."""
 
-    implementation = "bagpilot.learn.fitted_q:learn"
+    implementation = "bagpilot.learn.value_learners:fqi"
 
     sweeps: Annotated[int, Field(gt=0, le=2000)] = 100

@@ -13,7 +13,7 @@ from bagpilot.task.settings.learners import Discount, Iterations
 class QLearningSettings(LearnerSettings):
     """Linear Q-learning, replaying the samples."""
 
-    implementation = "bagpilot.learn.q_learning:learn"
+    implementation = "bagpilot.learn.linear.q_learning:learn"
 
     # By default, Gaussians placed on the data.
     basis: AnyBasis | None = None

@@ -16,7 +16,7 @@ from bagpilot.task.settings.worlds import BulletSettings
 class CompassSettings(BehaviourSettings):
     """Moves from cell to cell on a wheeled base, and a key that is carried to a lock."""
 
-    implementation = "bagpilot.task.compass:Compass"
+    implementation = "bagpilot.task.behaviours.compass:Compass"
     provides = ("has_key", "opened", "bumped")
 
     cell: Positive = 0.5  # metres
@@ -58,4 +58,4 @@ class RoomsSettings(FloorSettings, BulletSettings):
 class LeastVisitedSettings(ExplorerSettings):
     """Compass moves towards the nearest cell not yet visited."""
 
-    implementation = "bagpilot.policy.least_visited:LeastVisitedExplorer"
+    implementation = "bagpilot.policy.explorers.least_visited:LeastVisitedExplorer"

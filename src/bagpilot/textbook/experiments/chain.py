@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bagpilot.arrays import Floats
-from bagpilot.learn.iteration import iterate
-from bagpilot.learn.lspi import lspi
-from bagpilot.learn.lstdq import Lstdq
-from bagpilot.policy.bases import Basis, Polynomial, Radial
+from bagpilot.learn.linear.iteration import iterate
+from bagpilot.learn.linear.lspi import lspi
+from bagpilot.learn.linear.lstdq import Lstdq
+from bagpilot.policy.bases.features import Basis, Polynomial, Radial
 from bagpilot.textbook.bench import Bench
 from bagpilot.textbook.lstdq_forms import model_lstdq
 from bagpilot.textbook.mdp import Mdp, policy_iteration

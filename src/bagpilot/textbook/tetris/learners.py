@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from bagpilot.arrays import Floats
-from bagpilot.learn.cross_entropy import Generation, cross_entropy
-from bagpilot.learn.iteration import Iteration, iterate
+from bagpilot.learn.auto.cross_entropy import Generation, cross_entropy
+from bagpilot.learn.linear.iteration import Iteration, iterate
 from bagpilot.textbook.prediction import fixed_point
 from bagpilot.textbook.tetris.game import DELLACHERIE_WEIGHTS, HAND_MADE_WEIGHTS, Player
 

@@ -1,0 +1,1 @@
+"""The default learner: proposers of candidates, and a selection among them."""

@@ -1,0 +1,1 @@
+"""Learners of action values that are linear in a basis."""

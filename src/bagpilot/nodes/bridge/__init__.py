@@ -1,0 +1,1 @@
+"""The node that moves a real robot."""

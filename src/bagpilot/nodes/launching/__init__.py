@@ -1,0 +1,1 @@
+"""Starting nodes together, with or without `ros2 launch`."""

@@ -1,0 +1,1 @@
+"""Features of observations, for policies that are linear in them."""

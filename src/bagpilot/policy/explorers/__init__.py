@@ -1,0 +1,1 @@
+"""Agents that gather a recording where there is no policy yet."""

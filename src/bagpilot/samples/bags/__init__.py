@@ -1,0 +1,1 @@
+"""Bags as files: storage, decoding and writing."""

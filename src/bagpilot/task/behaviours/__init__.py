@@ -1,0 +1,1 @@
+"""Actions that take many commands, and signals that an expression cannot give."""

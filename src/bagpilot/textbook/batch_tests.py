@@ -1,0 +1,60 @@
+"""Thousands of test episodes at once, in a world whose equations take arrays."""
+
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from bagpilot.arrays import Bools, Floats, Ints
+from bagpilot.policy.bases.features import Basis
+from bagpilot.task.task import Task
+from bagpilot.worlds.plant import Plant
+
+_ARRAY_MATHS = SimpleNamespace(**{**vars(np), "atan": np.arctan})
+
+
+def run_batch(
+    task: Task, basis: Basis, weights: Floats, tests: int, rng: np.random.Generator
+) -> tuple[Ints, Bools]:
+    """The steps and the success of [policy, test], for greedy `weights[policy, action, feature]`.
+
+    This is `evaluate` for the papers' tasks: the world's signals are its whole state, the only
+    noise is on the command, and no expression but the reward looks at the state before.
+    """
+    world: Any = Plant(task).world
+    settings: Any = task.spec.world
+    world.maths = _ARRAY_MATHS
+    running = np.arange(len(weights) * tests)
+    steps, successes = np.full(len(running), task.max_steps), np.zeros(len(running), bool)
+    # Episodes run along the last axis, which makes the sums over features fast.
+    own_weights = np.ascontiguousarray(weights.repeat(tests, axis=0).transpose(1, 2, 0))
+    noise = np.broadcast_to(settings.noise.command, task.commands.shape[1])[:, None]
+    ranges = {name: settings.start.get(name, (0, 0)) for name in task.sensed}
+    start = {name: rng.uniform(low, high, len(running)) for name, (low, high) in ranges.items()}
+    world.reset(start, rng)
+    values = _derived(task, start)
+    assert task.terminated is not None
+    for step in range(1, task.max_steps + 1):
+        features = basis(np.array([values[name] for name in task.observation_names]).T)
+        actions = np.einsum("afn,fn->an", own_weights, np.ascontiguousarray(features.T)).argmax(0)
+        commands = task.commands.T[:, actions]
+        world.advance(commands + noise * (2 * rng.random(commands.shape) - 1), task.period)
+        values = _derived(task, world.signals())
+        fell = task.terminated.array(values, values, len(running)) != 0
+        ended = fell | (step == task.max_steps)
+        if ended.any():
+            won = task.success.array(values, values, len(running)) != 0 if task.success else ~fell
+            steps[running[ended]], successes[running[ended]] = step, won[ended]
+            if ended.all():
+                break
+            running, own_weights = running[~ended], own_weights.compress(~ended, axis=2)
+            values = {name: column[~ended] for name, column in values.items()}
+            world.reset(values, rng)
+    return steps.reshape(-1, tests), successes.reshape(-1, tests)
+
+
+def _derived(task: Task, signals: dict[str, Floats]) -> dict[str, Floats]:
+    values, count = dict(signals), len(next(iter(signals.values())))
+    for name, expression in task.derived.items():
+        values[name] = expression.array(values, values, count)
+    return values
