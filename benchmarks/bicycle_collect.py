@@ -18,7 +18,11 @@ from bagpilot.worlds.simulation import Simulation
 
 
 def bare_rate(task: Task, episodes: int) -> float:
-    commands, steps, rng = task.commands.tolist(), task.spec.explore.max_steps, random.Random(0)
+    commands, steps, rng = (
+        task.actions.table.tolist(),
+        task.spec.explore.max_steps,
+        random.Random(0),
+    )
     with Simulation(task) as simulation:
         simulation.reset(0)
         simulation.step(0)  # sets the engine's time step

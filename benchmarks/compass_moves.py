@@ -33,7 +33,7 @@ def accuracy(task: Task, episodes: int) -> None:
             next(steps)
             cell = floor.placed["start"]
             for step in steps:
-                ahead = floor.cell_at(*(task.commands[step.action] + cell) * floor.cell)
+                ahead = floor.cell_at(*(task.actions.table[step.action] + cell) * floor.cell)
                 blocked = ahead not in floor.free
                 position = simulation.world.odometry().position[:2]
                 expected, cell = cell if blocked else ahead, floor.cell_at(*position)

@@ -56,23 +56,26 @@ class Equations:
         ranges = np.array([*({**self.start, **({} if act else self.recorded_start)}).values()])
         state = rng.uniform(ranges[:, :1], ranges[:, 1:], (len(ranges), episodes))
         seen, number = self._sense(state, rng), np.arange(episodes)
-        queue = [np.zeros((task.commands.shape[1], episodes))] * self.delay
+        queue = [np.zeros((task.actions.table.shape[1], episodes))] * self.delay
         succeeded, returns, steps = np.zeros(episodes, bool), np.zeros(episodes), []
         limit = task.max_steps if act else self.episode_steps or task.max_steps
         for step in range(1, limit + 1):
             actions = act(seen.T) if act else rng.integers(len(self.commands), size=len(number))
-            command, *queue = [*queue, task.commands[actions].T]
+            command, *queue = [*queue, task.actions.table[actions].T]
             state = self._advance(
                 state, command + self.command_noise * rng.uniform(-1, 1, command.shape)
             )
             before, seen = seen, self._sense(state, rng)
             left, reached = (dict(zip(self.start, x, strict=True)) for x in (before, seen))
-            rewards, terminated = task.judge(left, actions, reached, self.period)
+            reached |= task.action_values(actions, task.actions.commands(actions).T, self.period)
+            rewards, terminated = task.outcome.of_steps(left, reached, len(actions))
             assert rewards is not None
             ended = np.zeros(len(number), bool) if terminated is None else terminated > 0
             cut = ~ended & (step == limit)
             last = {**reached, "terminated": ended * 1.0, "truncated": cut * 1.0, "step": step}
-            succeeded[number] = task.success.array(last, left, len(number)) if task.success else cut
+            succeeded[number] = (
+                task.outcome.success.array(last, left, len(number)) if task.outcome.success else cut
+            )
             returns[number] += rewards
             steps.append((before.T, actions, rewards, seen.T, ended, cut, number))
             state, seen, number, *queue = (x[..., ~ended] for x in (state, seen, number, *queue))

@@ -18,7 +18,7 @@ from bagpilot.worlds.base import Picture
 from bagpilot.worlds.simulation import Simulation
 
 
-class TaskEnvironment(gymnasium.Env[Floats, int]):
+class TaskEnvironment(gymnasium.Env[Floats, Any]):
     """A task in its world. `info["is_success"]` judges the last step, as `eval` does.
 
     `reset(options={"exploring": True})` starts as the task's exploring episodes do.
@@ -35,7 +35,12 @@ class TaskEnvironment(gymnasium.Env[Floats, int]):
         wrapped = [name in self.task.wrapped for name in self.task.observation_names]
         bound = np.where(wrapped, np.pi, MAX_MAGNITUDE)
         self.observation_space = gymnasium.spaces.Box(-bound, bound, dtype=np.float64)
-        self.action_space = gymnasium.spaces.Discrete(len(self.task.action_names))  # type: ignore[assignment]
+        space = self.task.actions
+        self.action_space = (
+            gymnasium.spaces.Discrete(len(space.names))
+            if space.discrete
+            else gymnasium.spaces.Box(space.low, space.high, dtype=np.float64)
+        )
         self._simulation: Simulation | None = Simulation(self.task)
 
     @property
@@ -52,10 +57,11 @@ class TaskEnvironment(gymnasium.Env[Floats, int]):
         step = self.simulation.reset(int(self.np_random.integers(2**53)), exploring=exploring)
         return np.array(step.observation, float), {}
 
-    def step(self, action: int) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
-        if not self.action_space.contains(action):
+    def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+        """A real-valued command is brought within the task's range and slew."""
+        if self.task.actions.discrete and not self.action_space.contains(action):
             raise BagpilotError(f"action {action!r} is not in {self.action_space}")
-        step = self.simulation.step(int(action))
+        step = self.simulation.step(np.asarray(action).tolist())
         info = {"is_success": self.simulation.episode.succeeded()} if step.last else {}
         return np.array(step.observation, float), step.reward, step.terminated, step.truncated, info
 

@@ -88,7 +88,7 @@ def test_any_headings_of_a_log_stay_text(tmp_path, draft):
     (log := tmp_path / "log.csv").write_text("\n".join([head, *rows]), encoding="utf-8")
     task = draft(log)
     assert [signal.column for signal in task.sensed.values()] == headings
-    assert (task.period, task.command_names, task.reward) == (0.02, ("motor pwm",), None)
+    assert (task.period, task.command_names, task.outcome.reward) == (0.02, ("motor pwm",), None)
     assert summarise(log, task)["action_counts"] == {"a0": 4, "a1": 4}
 
 
@@ -151,7 +151,7 @@ def test_a_description_that_cannot_be_used_leaves_no_file(pendulum, tmp_path, dr
 def test_the_public_turtlebot_gives_a_transition_between_each_two_commands(public_data, draft):
     bag = public_data / "ros2/tb3_walker_a"
     task = draft(bag)
-    assert (task.period, task.commands.tolist()) == (0.2, [[0, -0.5], [0, 0.5], [0.2, 0]])
+    assert (task.period, task.actions.table.tolist()) == (0.2, [[0, -0.5], [0, 0.5], [0.2, 0]])
     assert 137 <= summarise(bag, task)["transitions"] <= 139
 
 

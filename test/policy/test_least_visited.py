@@ -16,7 +16,7 @@ def test_it_bumps_into_no_wall_twice():
     task = bagpilot.load_task("four_rooms_grid")
     samples = bagpilot.collect(task, 10)
     bumps = samples[samples.rewards == -2]
-    walls = bumps.observations[:, :2] + 0.5 * task.commands[bumps.actions]
+    walls = bumps.observations[:, :2] + 0.5 * task.actions.table[bumps.actions]
     assert len(set(zip(bumps.episodes, *walls.T, strict=True))) == len(bumps) > 100
 
 

@@ -94,7 +94,7 @@ def rewritten(content, header=None, **arrays):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"header": {"format": 2}}, "a later bagpilot"),
+        ({"header": {"format": 99}}, "a later bagpilot"),
         ({"header": {"kind": "os:system"}}, "unknown policy"),
         ({"weights": np.zeros((3, 9))}, "not a usable policy"),
         ({"weights": np.full((3, 10), np.nan)}, "finite"),

@@ -99,7 +99,7 @@ def test_columns_and_the_unit_of_time_can_be_named(load):
 
 def test_a_blank_cell_or_a_cut_off_row_is_never_filled_in(load):
     assert load(LOG.replace("0.25", "")).dropped == {"stale or missing signal": 2}
-    assert load(LOG.replace("9.5", "")).dropped == {"command fits no action": 1}
+    assert load(LOG.replace("9.5", "")).dropped == {"unknown command": 1}
     samples = load(LOG[:-6])
     assert (len(samples), samples.dropped) == (3, {"incomplete row": 1})
 

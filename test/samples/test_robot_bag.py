@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from robot_bags import STORE, TASK, assert_same, drive, joints, number, robot_task, twist, write_bag
 
 from bagpilot import BagpilotError, load_samples
-from bagpilot.samples.sources.joining import Series, join, nearest_actions
+from bagpilot.samples.sources.joining import Series, join
 from bagpilot.task.episode import Episode
 
 
@@ -63,7 +63,7 @@ def test_a_command_heard_ahead_of_its_reading_is_never_paired_with_an_older_one(
     heard[[step * rate for step in late]] += 0.001 + lag * interval
     samples = join(
         task,
-        Series(steps * 0.1 + 0.001, task.commands[steps % 3]),
+        Series(steps * 0.1 + 0.001, task.actions.table[steps % 3]),
         dict.fromkeys(task.sensed, Series(heard, true_times / 10)),
         source="",
         simultaneous=False,
@@ -79,7 +79,7 @@ def test_a_command_heard_ahead_of_its_reading_is_never_paired_with_an_older_one(
 @given(st.floats(0.021, 0.099))
 def test_commands_on_a_timer_of_their_own_lose_nothing_to_that_rule(phase):
     task, times = robot_task(), np.arange(31) * 0.1
-    commands = Series(times + phase, task.commands[np.arange(31) % 3])
+    commands = Series(times + phase, task.actions.table[np.arange(31) % 3])
     signals = dict.fromkeys(task.sensed, Series(times, times / 10))
     options = {"source": "", "simultaneous": False, "max_age": task.max_age}
     assert len(join(task, commands, signals, ends=commands.times[-1:], **options)) == 30
@@ -101,16 +101,24 @@ def test_nothing_is_learned_from_a_terminal_state(load):
 
 def test_a_command_stands_for_the_nearest_action_within_the_tolerance():
     commands = np.array([[-15.1], [-14.9], [-5.1], [4.9], [12], [math.nan], [math.inf]])
-    assert nearest_actions(robot_task(), commands).tolist() == [-1, 0, 0, 1, 2, -1, -1]
+    assert robot_task().actions.recognise(commands).tolist() == [-1, 0, 0, 1, 2, -1, -1]
     strict = robot_task(command={"tolerance": 2})
-    assert nearest_actions(strict, commands).tolist() == [-1, -1, -1, -1, 2, -1, -1]
+    assert strict.actions.recognise(commands, strict.spec.command.tolerance).tolist() == [
+        -1,
+        -1,
+        -1,
+        -1,
+        2,
+        -1,
+        -1,
+    ]
 
 
 def test_a_twist_that_also_drives_another_axis_fits_no_action(load):
     sent = [twist(x=10.0), twist(x=10.0, turn=1.0), twist(), twist()]
     events = sensed_only(3) + [(n / 10 + 0.005, "/push", one) for n, one in enumerate(sent)]
     samples = load(in_order(events), command={"topic": "push", "type": "TwistStamped"})
-    assert (samples.actions.tolist(), samples.dropped) == ([2, 1], {"command fits no action": 1})
+    assert (samples.actions.tolist(), samples.dropped) == ([2, 1], {"unknown command": 1})
 
 
 def test_repeated_commands_find_their_phase(load):
@@ -214,7 +222,10 @@ LIVE = robot_task(
 def test_the_join_gives_what_an_episode_gives_step_by_step(rows):
     raw, actions, pauses = map(np.array, zip(*rows, strict=True))
     times = np.cumsum(pauses)
-    commands, signals = Series(times, LIVE.commands[actions]), {"raw": Series(times - 0.01, raw)}
+    commands, signals = (
+        Series(times, LIVE.actions.table[actions]),
+        {"raw": Series(times - 0.01, raw)},
+    )
     samples = join(
         LIVE, commands, signals, source="x", simultaneous=False, max_age=0.2, ends=times[-1:]
     )

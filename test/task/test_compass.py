@@ -47,7 +47,7 @@ def begun(task, x, y, yaw=0.0):
 def test_a_move_ends_near_the_next_centre_from_any_pose(task, x, y, yaw, action):
     episode, pose = begun(task, x - 3, y - 3, yaw)
     step = move(episode, pose, action)
-    assert math.dist(step.observation[:2], 0.5 * task.commands[action] - 3) < 0.1
+    assert math.dist(step.observation[:2], 0.5 * task.actions.table[action] - 3) < 0.1
     assert (step.reward, step.last) == (0, False)
 
 

@@ -123,7 +123,7 @@ values = st.recursive(
 def test_any_value_for_any_key_gives_a_sound_task_or_a_message(key, value):
     with contextlib.suppress(BagpilotError):
         task = load_task("cartpole", {key: value})
-        assert task.period > 0 and np.isfinite(task.commands).all()
+        assert task.period > 0 and np.isfinite(task.actions.table).all()
 
 
 DERIVED = """

@@ -81,7 +81,7 @@ def test_a_continuous_action_space_takes_the_commands_as_they_are():
         }
     )
     samples = bagpilot.collect(task, 1)
-    (_, sine, rate), torque = samples.observations[0], task.commands[samples.actions[0], 0]
+    (_, sine, rate), torque = samples.observations[0], task.actions.table[samples.actions[0], 0]
     assert samples.next_observations[0, 2] == pytest.approx(
         rate + 0.05 * (15 * sine + 3 * torque), abs=1e-5
     )

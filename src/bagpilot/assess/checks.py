@@ -124,13 +124,13 @@ def _of_rules(model: FittedModel) -> Iterator[Check]:
                 f"The goal is known from only {ended.sum()} arrival(s).",
                 f"Record more episodes that reach the goal, {state_them}",
             )
-    if model.task.success and not rules.states_success:
+    if model.task.outcome.success and not rules.states_success:
         yield Check(
             "good",
             "`success` reads signals that are not observed, so a model cannot tell it.",
             "Observe the signals that `success` reads, or try the policy in a simulator.",
         )
-    if objective.goal_ends and not model.task.success:
+    if objective.goal_ends and not model.task.outcome.success:
         yield Check(
             "none",
             "An ending that pays was counted as a success.",

@@ -12,7 +12,7 @@ from bagpilot.model.fitted import FittedModel, why_no_model
 from bagpilot.model.rollouts import Rollouts, greedy, roll_out
 from bagpilot.policy.base import Policy
 from bagpilot.policy.greedy import GreedyPolicy
-from bagpilot.samples.checks import check_samples
+from bagpilot.samples.checks import checked_samples
 from bagpilot.samples.transitions import Samples
 from bagpilot.task.task import Task
 from bagpilot.threads import serial_blas
@@ -95,7 +95,7 @@ class Assessment:
 def assess(task: Task, policy: Policy, samples: Samples) -> Assessment:
     """Judge a policy by the samples alone. On its training data, this repeats `train`'s verdict."""
     policy.check(task)
-    check_samples(task, samples, every_action=False)
+    samples = checked_samples(task, samples, every_action=False)
     problem = why_no_model(task, samples)
     if not isinstance(policy, GreedyPolicy) or task.spec.behaviour:
         problem = "a policy with a memory, or actions that run for many periods, cannot be modelled"

@@ -2,9 +2,10 @@
 
 import time
 
+from bagpilot.errors import BagpilotError
 from bagpilot.learn.result import Result
 from bagpilot.parallel import Progress, silent
-from bagpilot.samples.checks import check_samples
+from bagpilot.samples.checks import checked_samples
 from bagpilot.samples.transitions import Samples
 from bagpilot.task.loading import learner_settings
 from bagpilot.task.task import Task
@@ -20,7 +21,14 @@ def train(
 ) -> Result:
     """Learn a policy from the samples alone. The same seed gives the same policy."""
     settings = learner_settings(task, algorithm)
-    check_samples(task, samples)
+    if not settings.takes_commands:
+        if not task.actions.discrete:
+            raise BagpilotError(
+                f"the algorithm {settings.algorithm} needs a list of actions: give 'actions', or "
+                "use auto or lspi"
+            )
+        samples = samples.with_actions()
+    samples = checked_samples(task, samples)
     learn = settings.load()
     began = time.perf_counter()
     result: Result = learn(task, samples, settings, seed, progress)

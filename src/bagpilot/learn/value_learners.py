@@ -21,7 +21,7 @@ def _learn(
     progress: Progress,
 ) -> Result:
     if settings.basis is not None and not settings.select:
-        return published(task, samples, settings, seed, progress)
+        return published(task, samples.with_actions(), settings, seed, progress)
     from bagpilot.learn.auto.learner import learn  # the model's libraries are slow to import
 
     return learn(task, samples, settings, seed, progress)

@@ -23,7 +23,7 @@ class Controls:
     @classmethod
     def of(cls, task: Task) -> Controls:
         """Look back two periods, or further (up to 50 ms) where periods are short."""
-        table, varies = task.commands.T, np.ptp(task.commands, axis=0) > 0
+        table, varies = task.actions.table.T, np.ptp(task.actions.table, axis=0) > 0
         stop = np.array(task.stop)[:, None]
         if task.spec.behaviour or not varies.any():  # The numbers only name the actions.
             table = np.eye(table.shape[1])

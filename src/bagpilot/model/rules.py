@@ -11,6 +11,7 @@ from bagpilot.model.reward import LearnedReward
 from bagpilot.model.space import Space
 from bagpilot.model.state_sets import Box
 from bagpilot.model.training_set import TrainingSet
+from bagpilot.task.outcome import Outcome
 from bagpilot.task.task import Task
 
 
@@ -26,17 +27,19 @@ class Rules:
         rng: np.random.Generator,
     ) -> None:
         self.task = task
-        self._success = copy(task)  # judges as the task does, and pays success as its reward
-        self._success.reward, self._success.terminated = task.success, None
+        self._success = copy(
+            task.outcome
+        )  # judges as the task does, and pays success as its reward
+        self._success.reward, self._success.terminated = task.outcome.success, None
         steps = recording.states, recording.actions, recording.reached
         ended, paid = recording.terminated, recording.rewards
 
-        stated = self._ask(task, *steps)[1]
+        stated = self._ask(task.outcome, *steps)[1]
         agrees = stated is not None and (
             stated[ended].sum() >= ended.sum() / 4 and stated[~ended].sum() <= 0.05 * len(ended)
         )
         self.learned_ending = None if agrees else Box.fit(space, recording.reached, ended, rng)
-        self._paying = copy(task)
+        self._paying = copy(task.outcome)
         self._paying.terminated = None
         stated = self._ask(self._paying, *steps, terminated=ended * 1.0)[0]
         agrees = stated is not None and np.std(stated - paid) <= 0.7 * np.std(paid) + 1e-6
@@ -45,10 +48,13 @@ class Rules:
         self.states_success = self._ask(self._success, *steps, **flags)[0] is not None
 
     def _ask(
-        self, task: Task, states: Array, actions: Array, reached: Array, **more: Any
+        self, outcome: Outcome, states: Array, actions: Array, reached: Array, **more: Any
     ) -> tuple[Array | None, Array | None]:
+        task, count = self.task, len(actions)
         left, now = (dict(zip(task.observation_names, s, strict=True)) for s in (states, reached))
-        return task.judge(left, actions, {**now, **more}, task.period)
+        sent = task.action_values(actions, task.actions.commands(actions).T, task.period)
+        left = task.derivation.batch(left, {}, count)
+        return outcome.of_steps(left, task.derivation.batch(now | sent | more, left, count), count)
 
     def judge(
         self, states: Array, actions: Array, reached: Array, strictness: Array | float = 0.0
@@ -61,7 +67,7 @@ class Rules:
                     0
                 ]
         else:
-            rewards, stated = self._ask(self.task, states, actions, reached)
+            rewards, stated = self._ask(self.task.outcome, states, actions, reached)
             ended = np.asarray(stated) != 0
         if self.learned_reward:
             return self.learned_reward(states, actions, reached, ended), ended

@@ -35,6 +35,7 @@ class TrainingSet:
     @classmethod
     def of(cls, task: Task, samples: Samples, mirror: bool) -> TrainingSet:
         """Lay out `samples`, and with `mirror` their images too, if the task has any."""
+        samples = samples.for_task(task).with_actions()
         starts = samples.observations[np.unique(samples.episodes, return_index=True)[1]]
         episodes = len(starts)
         if (stride := -(-len(samples) // MAX_TRANSITIONS)) > 1:
@@ -46,7 +47,10 @@ class TrainingSet:
         longest = recorded if (steps == 0).sum() >= 10 else max(recorded // 20, 1)
         pieces = np.cumsum(steps % longest == 0) - 1
         if mirror and task.mirror is not None:
-            samples, starts = samples.mirrored(task), np.vstack([starts, starts * task.mirror[0]])
+            samples, starts = (
+                samples.mirrored(task),
+                np.vstack([starts, starts * task.mirror.signs]),
+            )
             steps, pieces = np.tile(steps, 2), np.tile(pieces, 2)
         states, reached = samples.observations.T.copy(), samples.next_observations.T.copy()
         return cls(samples, states, reached, starts.T, steps, pieces, recorded, episodes)

@@ -16,7 +16,7 @@ from bagpilot.nodes.runtime.telemetry import MarkerPublisher
 from bagpilot.policy.agents import Agent, start_agent
 from bagpilot.policy.base import load_policy, read_policy
 from bagpilot.samples.states import missing_fields
-from bagpilot.samples.vectors import ACTION_FIELDS, VectorReader, VectorWriter
+from bagpilot.samples.vectors import VectorReader, VectorWriter, action_names, command_fields
 
 
 class Controller(Program[ControllerParameters]):
@@ -30,10 +30,11 @@ class Controller(Program[ControllerParameters]):
         given = self.parameters
         self._policy = load_policy(given.policy, self.task) if given.policy else None
         self._policies_received = self._answered = 0
-        self._reader, self._writer = VectorReader(), VectorWriter(ACTION_FIELDS)
+        self._reader, self._writer = VectorReader(), VectorWriter(action_names(self.task))
         self._names: tuple[str, ...] | None = None
         self._step_columns: list[int] = []
         self._observation_columns: list[int] = []
+        self._commands: dict[float, list[float]] = dict(enumerate(self.task.actions.table.tolist()))
         self._agent = Agent()
         self._exploring = self._policy is None
         self._episode, self._step, self._answer = (-1.0, -1.0), -1.0, b""
@@ -63,7 +64,9 @@ class Controller(Program[ControllerParameters]):
         values = self._reader.values(message)
         if self._reader.names is not self._names:
             self._find_columns(self._reader.names)
-        run, episode, step, terminated, truncated = [values[i] for i in self._step_columns]
+        run, episode, step, terminated, truncated, taken, *sent = [
+            values[i] for i in self._step_columns
+        ]
         if terminated or truncated:
             return
         observation = [values[index] for index in self._observation_columns]
@@ -74,8 +77,11 @@ class Controller(Program[ControllerParameters]):
         if (run, episode) != self._episode:
             self._begin_episode(run, episode)
         if step > self._step:
+            if step:
+                self._agent.applied(sent or self._commands.get(taken, self.task.rest))
             action = self._agent.act(observation)
-            numbers = (run, episode, step, action, self._exploring)
+            chosen = [action] if self.task.actions.discrete else action
+            numbers = (run, episode, step, *chosen, self._exploring)
             # The state's own stamp, so that tools can pair the two.
             self._answer = self._writer.pack(self._reader.stamp(message), numbers)
             self._step = step
@@ -88,9 +94,9 @@ class Controller(Program[ControllerParameters]):
         if missing := missing_fields(self.task, names):
             raise BagpilotError(f"it lacks {', '.join(missing)}; do all nodes have the same task?")
         self._names = names
-        self._step_columns = [
-            *map(names.index, ("run", "episode", "step", "terminated", "truncated"))
-        ]
+        sent = command_fields(self.task.actions.width * self.task.records_commands)
+        wanted = ("run", "episode", "step", "terminated", "truncated", "action", *sent)
+        self._step_columns = [*map(names.index, wanted)]
         self._observation_columns = [*map(names.index, self.task.observation_names)]
 
     def _begin_episode(self, run: float, episode: float) -> None:

@@ -10,8 +10,8 @@ from bagpilot.nodes.runtime.parameters import SimulatorParameters
 from bagpilot.nodes.runtime.program import OK, WARN, Program, Status
 from bagpilot.nodes.runtime.steps import StepChannel
 from bagpilot.nodes.runtime.telemetry import Telemetry
+from bagpilot.task.actions import Action
 from bagpilot.task.episode import Step
-from bagpilot.task.task import NO_ACTION
 from bagpilot.worlds.simulation import Simulation
 
 _REPEAT_SECONDS = 0.1
@@ -39,7 +39,7 @@ class Simulator(Program[SimulatorParameters]):
         self._resting = self._said_done = False
         self._telemetry_due = self._repeat_due = self._published_at = 0.0
         self._step: Step
-        self._action: int | None = None  # the answer to `_step`
+        self._action: Action | None = None  # the answer to `_step`
         self._acting = False
         self._return = self._tick_due = 0.0
         self._next_episode()
@@ -95,7 +95,7 @@ class Simulator(Program[SimulatorParameters]):
     def close(self) -> None:
         self._simulation.world.close()
 
-    def _take_action(self, action: int, exploring: bool) -> None:
+    def _take_action(self, action: Action, exploring: bool) -> None:
         if self._step.number == 0 and exploring != self._exploring:
             self._exploring = exploring
             if self.task.spec.explore.start or self.task.spec.explore.max_steps:
@@ -109,7 +109,8 @@ class Simulator(Program[SimulatorParameters]):
             if action is None and now >= self._tick_due:
                 self._missed += 1
                 self._channel.withdraw()
-                action = NO_ACTION
+                self._simulation.episode.hold_stop()
+                self._acting = True
         elif action is not None:
             wanted = self.parameters.learner
             required = wanted == "required" or (wanted == "exploring" and self._exploring)

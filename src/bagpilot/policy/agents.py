@@ -1,11 +1,12 @@
 """Agents: what chooses the actions of one episode."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bagpilot.markers import Marker
+from bagpilot.task.actions import Action
 from bagpilot.task.task import Task
 
 if TYPE_CHECKING:
@@ -15,24 +16,16 @@ if TYPE_CHECKING:
 class Agent:
     """Lives for one episode, and may remember it."""
 
-    def act(self, observation: Sequence[float]) -> int:
-        """The index of the action to take."""
+    def act(self, observation: Sequence[float]) -> Action:
+        """The index of the action to take, or the values of a real-valued command."""
         raise NotImplementedError
+
+    def applied(self, command: Sequence[float]) -> None:
+        """Hear what was really sent since the last `act`: a limit or `stop` may have cut in."""
 
     def markers(self) -> list[Marker]:
         """What the agent is aiming at, for display."""
         return []
-
-
-class RandomExplorer(Agent):
-    """Takes each action with equal chance."""
-
-    def __init__(self, task: Task, settings: Any, rng: np.random.Generator) -> None:
-        self._count = len(task.action_names)
-        self._draw = rng.random
-
-    def act(self, observation: Sequence[float]) -> int:
-        return int(self._draw() * self._count)
 
 
 class _Mixed(Agent):
@@ -43,9 +36,13 @@ class _Mixed(Agent):
     ) -> None:
         self._greedy, self._explorer, self._epsilon, self._rng = greedy, explorer, epsilon, rng
 
-    def act(self, observation: Sequence[float]) -> int:
+    def act(self, observation: Sequence[float]) -> Action:
         greedy, exploring = self._greedy.act(observation), self._explorer.act(observation)
         return exploring if self._rng.random() < self._epsilon else greedy
+
+    def applied(self, command: Sequence[float]) -> None:
+        self._greedy.applied(command)
+        self._explorer.applied(command)
 
     def markers(self) -> list[Marker]:
         return self._greedy.markers()

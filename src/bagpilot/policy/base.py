@@ -19,11 +19,12 @@ from bagpilot.errors import BagpilotError
 from bagpilot.files import PathLike, write_atomically
 from bagpilot.policy.agents import Agent
 from bagpilot.samples.transitions import Samples
+from bagpilot.task.actions import Action
 from bagpilot.task.contract import Contract
 from bagpilot.task.settings.base import Model, parse
 from bagpilot.task.task import Task
 
-POLICY_FORMAT = 1
+POLICY_FORMATS = (1, 2)
 MAX_UNPACKED_BYTES = 128 * 2**20
 MAX_JSON_BYTES = 16 * 2**20
 MAX_ARRAYS = 256
@@ -53,7 +54,7 @@ class PolicyInfo(Model):
         low, high = samples.bounds()
         mirrored = mirrored and task.mirror is not None
         if mirrored and task.mirror is not None:
-            ends = np.array([low, high, low * task.mirror[0], high * task.mirror[0]])
+            ends = np.array([low, high, low * task.mirror.signs, high * task.mirror.signs])
             low, high = ends.min(axis=0), ends.max(axis=0)
         ranges = zip(low.tolist(), high.tolist(), strict=True)
         return cls(
@@ -73,6 +74,7 @@ class Policy(ABC):
     """A learned controller. `kind` is its name among the `bagpilot.policy` entry points."""
 
     kind: ClassVar[str]
+    format: ClassVar[int] = 1  # the earliest that has this kind
     info: PolicyInfo
 
     @abstractmethod
@@ -88,8 +90,8 @@ class Policy(ABC):
     def from_parts(cls, info: PolicyInfo, settings: Mapping[str, Any], arrays: Arrays) -> "Policy":
         """Rebuild from `parts`; raise ValueError or KeyError where they do not fit together."""
 
-    def act(self, observation: Sequence[float]) -> int:
-        """The action's index, for a policy without state. Others need `start`."""
+    def act(self, observation: Sequence[float]) -> Action:
+        """An index, or a real-valued command's values. A policy with memory needs `start`."""
         return self.start().act(observation)
 
     def note(self, **facts: Any) -> None:
@@ -108,10 +110,11 @@ class Policy(ABC):
     def to_bytes(self) -> bytes:
         settings, arrays = self.parts()
         header = {
-            "format": POLICY_FORMAT,
+            "format": max(self.format, self.info.contract.format),
             "kind": self.kind,
             "settings": settings,
             **self.info.model_dump(mode="json"),
+            "contract": self.info.contract.stored(),
         }
         content = BytesIO()
         np.savez_compressed(content, json=np.array(json.dumps(header)), **arrays)
@@ -152,7 +155,7 @@ def read_policy(file: IO[bytes], name: str) -> Policy:
     try:
         arrays = _read_arrays(file)
         header = json.loads(arrays.pop("json").item())
-        if (version := header.pop("format")) != POLICY_FORMAT:
+        if (version := header.pop("format")) not in POLICY_FORMATS:
             raise ValueError(f"its format is {version!r:.20}; a later bagpilot may read it")
         for key, array in arrays.items():
             if array.dtype.kind not in "fiub" or not np.isfinite(array).all():

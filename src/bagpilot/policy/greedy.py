@@ -1,6 +1,5 @@
 """The policy that takes the action of highest linear value."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,9 +10,10 @@ from bagpilot.errors import BagpilotError
 from bagpilot.policy.agents import Agent
 from bagpilot.policy.base import Arrays, Policy, PolicyInfo
 from bagpilot.policy.bases.features import Basis
+from bagpilot.policy.batch import BatchPolicy
 
 
-class GreedyPolicy(Policy, Agent):
+class GreedyPolicy(BatchPolicy, Agent):
     """Q(s, a) = weights[a] . basis(s). A tie goes to the first action. It has no state."""
 
     kind = "greedy"
@@ -24,7 +24,6 @@ class GreedyPolicy(Policy, Agent):
         self.info, self.basis, self.weights = info, basis, np.asarray(weights, float)
         # The weights after each of the learner's iterations, for pictures of its progress.
         self.iterates = np.asarray(iterates, float).reshape(-1, *self.weights.shape)
-        self._width = len(info.contract.observations)
         if self.weights.shape != (len(info.contract.actions), basis.size):
             raise BagpilotError(
                 "the weights need a row for each action and a column for each feature"
@@ -38,12 +37,11 @@ class GreedyPolicy(Policy, Agent):
         """The greedy action for each row."""
         return np.asarray(self.values(observations).argmax(axis=1))
 
+    def step(self, memory: Floats, observations: Floats, applied: Floats) -> tuple[Ints, Floats]:
+        return self.actions(observations), memory
+
     def act(self, observation: Sequence[float]) -> int:
-        if len(observation) != self._width or not all(map(math.isfinite, observation)):
-            names = ", ".join(self.info.contract.observations)
-            raise BagpilotError(
-                f"the policy needs a finite number each for {names}, not {observation}"
-            )
+        self.check_observation(observation)
         return int(self.weights.dot(self.basis(np.array([observation], float))[0]).argmax())
 
     def start(self) -> Agent:

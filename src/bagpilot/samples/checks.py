@@ -5,8 +5,8 @@ from bagpilot.samples.transitions import Samples
 from bagpilot.task.task import Task
 
 
-def check_samples(task: Task, samples: Samples, *, every_action: bool = True) -> None:
-    """Refuse samples that cannot teach this task."""
+def checked_samples(task: Task, samples: Samples, *, every_action: bool = True) -> Samples:
+    """The samples with their commands; or an error, if they cannot teach this task."""
     if not len(samples):
         causes = ", ".join(f"{count} for {cause}" for cause, count in samples.dropped.items())
         raise BagpilotError(
@@ -17,14 +17,11 @@ def check_samples(task: Task, samples: Samples, *, every_action: bool = True) ->
             f"the samples have {width} observations, but task {task.name} has "
             f"{len(task.observation_names)}: {', '.join(task.observation_names)}"
         )
-    if (highest := samples.actions.max()) >= len(task.action_names):
-        raise BagpilotError(
-            f"the samples hold action {highest}, but task {task.name} has only "
-            f"0 to {len(task.action_names) - 1}"
-        )
+    samples = samples.for_task(task)
     untried = [name for name, count in samples.action_counts(task).items() if not count]
     if untried and every_action:
         raise BagpilotError(
             f"action {', '.join(map(repr, untried))} was never tried in the data, so its value "
             "cannot be learned: record with every action, or remove it from the task"
         )
+    return samples

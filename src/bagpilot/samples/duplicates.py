@@ -41,7 +41,7 @@ def without_duplicates(parts: Sequence[Samples]) -> list[Samples]:
 def _run_keys(part: Samples) -> NDArray[np.uint64]:
     """A hash of each run of consecutive transitions; of a short part, one of all."""
     rows = np.zeros(len(part), np.uint64)
-    for column in (*part.observations.T, part.actions, *part.next_observations.T):
+    for column in (*part.observations.T, *part.commands.T, *part.next_observations.T):
         rows = (rows + column.astype(float).view(np.uint64)) * _MIXER
         rows ^= rows >> np.uint64(29)
     length = min(_RUN, len(rows))

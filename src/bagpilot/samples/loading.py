@@ -27,7 +27,7 @@ def load_samples(task: Task, *paths: PathLike) -> Samples:
         raise BagpilotError(
             " ".join([f"{', '.join(samples.sources)}: no transitions: {cause}.", *samples.notes])
         )
-    if task.reward is None and not samples.rewards.any():
+    if task.outcome.reward is None and not samples.rewards.any():
         raise BagpilotError(
             f"{', '.join(samples.sources)}: every reward is zero, so there is nothing to learn: "
             "give the task a 'reward' expression"

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,10 +10,11 @@ from numpy.typing import NDArray
 from bagpilot.arrays import Bools, Floats, Ints
 from bagpilot.errors import BagpilotError
 from bagpilot.samples.transitions import MAX_MAGNITUDE, Samples
-from bagpilot.samples.vectors import VectorReader
-from bagpilot.task.task import NO_ACTION, STEP_FIELDS, Task
+from bagpilot.samples.vectors import VectorReader, command_fields
+from bagpilot.task.actions import NO_ACTION
+from bagpilot.task.signals import Columns
+from bagpilot.task.task import STEP_FIELDS, Task
 
-Columns = Mapping[str, Floats]
 STEP_SLACK = 0.5  # periods by which a step may be too long or too short
 OFF_PERIOD = "not one period long"
 _BLOCK = 1 << 18  # transitions labelled at a time, so that long recordings are not copied whole
@@ -75,9 +77,10 @@ def columns_of(names: Sequence[str], rows: bytes | bytearray) -> Columns:
     return dict(zip(names, table.T, strict=True))
 
 
-def missing_fields(task: Task, names: Sequence[str] | Columns) -> list[str]:
+def missing_fields(task: Task, names: Sequence[str] | Columns, commands: bool = True) -> list[str]:
     """What a `state` message of this task must hold, and `names` do not."""
-    return [name for name in (*STEP_FIELDS, *task.observation_names) if name not in names]
+    sent = command_fields(task.actions.width * (commands and task.records_commands))
+    return [name for name in (*STEP_FIELDS, *task.observation_names, *sent) if name not in names]
 
 
 def form_transitions(
@@ -85,6 +88,7 @@ def form_transitions(
     states: Columns,
     *,
     source: str,
+    listed: Floats | None,
     dropped: Mapping[str, int] | None = None,
     notes: Sequence[str] = (),
     trust_labels: bool = True,
@@ -92,18 +96,26 @@ def form_transitions(
 ) -> Samples:
     """Pair consecutive steps of one episode of one run; count what cannot be paired.
 
-    `states` has a row a state: run, episode, step, the action that led there and its duration,
-    and the signals. Reward and termination are computed from those where they can be. Where they
-    cannot, columns `reward` and `terminated` are used, given `trust_labels`. `rejected` marks, by
-    cause, the states that were reached by a step which is to be left out.
+    `states` has a row a state: run, episode, step, the action that led there, its duration, the
+    signals, and perhaps the command sent. `listed` is the table of commands that `action` indexes;
+    without one, `action` only tells whether a command was sent.
+
+    Reward and termination are computed from the signals where they can be. Where they cannot,
+    columns `reward` and `terminated` are used, given `trust_labels`. `rejected` marks, by cause,
+    the states that were reached by a step which is to be left out.
     """
     left, reached, episodes, gaps = _pair(states, source)
     causes = Counter(dropped or {}) + Counter({"gap": gaps})
     count, width = len(left), len(task.observation_names)
     observations, next_observations = np.empty((count, width)), np.empty((count, width))
-    rewards, actions = np.empty(count), np.empty(count, np.int16)
-    terminated, truncated, finite = (np.empty(count, bool) for _ in range(3))
+    rewards, commands = np.empty(count), np.empty((count, task.actions.width))
+    indices, steps = np.empty(count, np.int16), np.empty(count, np.int32)
+    terminated, truncated, finite, acted = (np.empty(count, bool) for _ in range(4))
     needed = _needed_signals(task, states)
+    signals, next_signals = (
+        {name: states[name][rows] for name in needed if name not in task.observation_names}
+        for rows in (left, reached)
+    )
     keep = np.ones(count, bool)
 
     def drop(cause: str, bad: Bools) -> None:
@@ -117,8 +129,10 @@ def form_transitions(
         before = {name: states[name][left[block]] for name in needed}
         after = {name: states[name][reached[block]] for name in needed}
         labels = {name: states[name][reached[block]] for name in STEP_FIELDS if name in states}
-        actions[block] = _actions(task, labels["action"], source)
-        reward, ended = _label(task, before, actions[block], after, labels, source, trust_labels)
+        acted[block], steps[block] = labels["action"] != NO_ACTION, labels["step"] - 1
+        indices[block], commands[block] = _sent(task, states, reached[block], listed, source)
+        sent = task.action_values(indices[block], commands[block].T, labels["duration"])
+        reward, ended = _label(task, before, after | sent, labels, source, trust_labels)
         rewards[block], terminated[block] = reward, ended != 0
         was_last = (labels.get("terminated", 0) != 0) | (labels.get("truncated", 0) != 0)
         truncated[block] = was_last & ~terminated[block]
@@ -127,17 +141,34 @@ def form_transitions(
         checked = [
             (name, side[name]) for name in task.observation_names for side in (after, before)
         ]
-        finite[block] = _finite(task, [*checked, ("reward", reward)], labels, keep[block], source)
+        checked += [*zip(task.command_names, commands[block].T, strict=True), ("reward", reward)]
+        finite[block] = _finite(task, checked, labels, keep[block], source)
     beyond_end = np.zeros(count, bool)
     beyond_end[1:] = terminated[:-1] & (left[1:] == reached[:-1])
-    drop("no action", actions == NO_ACTION)
+    drop("no action", ~acted)
     drop("not finite", ~finite)
     drop("after termination", beyond_end)
-    columns = (observations, actions, rewards, next_observations, terminated, truncated, episodes)
-    if (kept := int(keep.sum())) < count:
-        for column in columns:  # in place, so that a long recording is not held twice
+    kept = int(keep.sum())
+
+    def compact(column: NDArray[Any]) -> NDArray[Any]:
+        """In place, so that a long recording is not held twice."""
+        if kept < count:
             column[:kept] = column[keep]
-    return Samples(*(c[:kept] for c in columns), dropped=causes, sources=[source], notes=notes)
+        return column[:kept]
+
+    commands = compact(commands)
+    return Samples(
+        compact(observations),
+        compact(indices) if task.actions.discrete else commands,
+        *map(compact, (rewards, next_observations, terminated, truncated, episodes)),
+        commands=commands,
+        steps=compact(steps),
+        signals={name: compact(column) for name, column in signals.items()},
+        next_signals={name: compact(column) for name, column in next_signals.items()},
+        dropped=causes,
+        sources=[source],
+        notes=notes,
+    )
 
 
 def _pair(states: Columns, source: str) -> tuple[Ints, Ints, Ints, int]:
@@ -168,45 +199,58 @@ def _pair(states: Columns, source: str) -> tuple[Ints, Ints, Ints, int]:
 
 
 def _needed_signals(task: Task, states: Columns) -> list[str]:
-    """The recorded signals to use. Those that only the reward reads are derived anew."""
+    """The recorded signals to use. Those that only the outcome reads are derived anew."""
     observed = task.inputs_of(task.observation_names)
-    read = [
-        name
-        for expression in (task.reward, task.terminated)
-        if expression
-        for name in sorted(expression.names | expression.previous_names)
-        if name in task.signals
-    ]
     return [
         name
-        for name in task.inputs_of([*task.observation_names, *read])
+        for name in task.inputs_of(
+            [*task.observation_names, *task.outcome.reads, *task.spec.limits]
+        )
         if name in states
         and (name in observed or name not in task.derived or task.derived[name].previous_names)
     ]
 
 
-def _actions(task: Task, column: Floats, source: str) -> Floats:
-    wrong = ~np.isin(column, np.arange(NO_ACTION, len(task.action_names)))
-    if wrong.any():
+def _sent(
+    task: Task, states: Columns, rows: Ints, listed: Floats | None, source: str
+) -> tuple[Ints, Floats]:
+    """For the steps that reach `rows`, the index among the task's actions, and the command."""
+    space, recorded, fields = (
+        task.actions,
+        states["action"][rows],
+        command_fields(task.actions.width),
+    )
+    if (
+        listed is not None
+        and (wrong := ~np.isin(recorded, np.arange(NO_ACTION, len(listed)))).any()
+    ):
         raise BagpilotError(
-            f"{source} holds action {column[wrong][0]:g}, but task {task.name} has only "
-            f"0 to {len(task.action_names) - 1}: give the task that it was recorded with"
+            f"{source} holds action {recorded[wrong][0]:g}, but task {task.name} has only "
+            f"0 to {len(listed) - 1}: give the task that it was recorded with"
         )
-    return column
+    indices = recorded.astype(int)
+    if listed is None or fields[0] in states:
+        commands = np.column_stack([states[name][rows] for name in fields])
+    else:
+        commands = listed.take(indices, axis=0)
+    if space.discrete and not (listed is not None and np.array_equal(listed, space.table)):
+        indices = space.recognise(commands, task.spec.command.tolerance)
+    return indices * space.discrete, commands
 
 
 def _label(
     task: Task,
     before: Columns,
-    actions: Ints,
     after: Columns,
     labels: Columns,
     source: str,
     trust_labels: bool,
 ) -> tuple[Floats, Floats]:
-    if task.terminated is None and "terminated" in labels:
+    outcome, count = task.outcome, len(labels["step"])
+    if outcome.terminated is None and "terminated" in labels:
         after = {**after, "terminated": labels["terminated"]}
-    reward, ended = task.judge(before, actions, after, labels["duration"])
+    before = task.derivation.batch(before, {}, count)
+    reward, ended = outcome.of_steps(before, task.derivation.batch(after, before, count), count)
 
     def recorded(name: str, expression: object) -> Floats:
         if name in labels and (trust_labels or expression is None):
@@ -219,9 +263,9 @@ def _label(
         )
 
     if ended is None:
-        never = task.terminated is None and "terminated" not in labels
-        ended = np.zeros(len(actions)) if never else recorded("terminated", task.terminated)
-    return (recorded("reward", task.reward) if reward is None else reward), ended
+        never = outcome.terminated is None and "terminated" not in labels
+        ended = np.zeros(count) if never else recorded("terminated", outcome.terminated)
+    return (recorded("reward", outcome.reward) if reward is None else reward), ended
 
 
 def _finite(

@@ -35,7 +35,7 @@ def summarise(path: PathLike, task: Task | None = None) -> dict[str, Any]:
 
 
 def _transitions(recording: Recording, task: Task) -> dict[str, Any]:
-    if task.reward is None:  # a draft can be checked before it has one
+    if task.outcome.reward is None:  # a draft can be checked before it has one
         task = Task(task.spec.model_copy(update={"reward": "0"}))
     samples = read_samples(task, [recording])
     ranges = zip(task.observation_names, *samples.bounds(), strict=True) if len(samples) else ()

@@ -13,14 +13,28 @@ from bagpilot.task.episode import Step
 from bagpilot.task.task import STEP_FIELDS, Task
 
 MESSAGE_TYPE = "sensor_msgs/msg/JointState"
-ACTION_FIELDS = ("run", "episode", "step", "action", "exploring")
 _HEADER = 4  # the encapsulation, which alignment does not count
 _STAMP_END = _HEADER + 8
 
 
+def command_fields(width: int) -> tuple[str, ...]:
+    """The names of a command's values, in `state` and in `action`."""
+    return tuple(f"command[{index}]" for index in range(width))
+
+
 def state_names(task: Task) -> tuple[str, ...]:
-    """The names in a `state` message: the step, the observation, then the other signals."""
-    return (*STEP_FIELDS, *task.signals)
+    """The names in a `state` message: the step, the signals, and perhaps the command sent."""
+    return (
+        *STEP_FIELDS,
+        *task.signals,
+        *command_fields(task.actions.width * task.records_commands),
+    )
+
+
+def action_names(task: Task) -> tuple[str, ...]:
+    """The names in an `action` message. The last may be left out."""
+    chosen = ("action",) if task.actions.discrete else command_fields(task.actions.width)
+    return ("run", "episode", "step", *chosen, "exploring")
 
 
 def _padding(position: int, size: int) -> int:
@@ -110,4 +124,5 @@ def new_run() -> int:
 
 def state_values(task: Task, run: int, episode: int, step: Step) -> list[float]:
     """The numbers that go with `state_names`."""
-    return [run, episode, *step[:6], *map(step.values.__getitem__, task.signals)]
+    sent = step.command if task.records_commands else ()
+    return [run, episode, *step[:6], *map(step.values.__getitem__, task.signals), *sent]

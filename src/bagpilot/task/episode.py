@@ -1,56 +1,34 @@
 """One episode of a task, step by step. Simulator and bridge both run this."""
 
-import math
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from bagpilot.errors import BagpilotError
-from bagpilot.task.expressions import wrap
-from bagpilot.task.task import NO_ACTION, Task
+import numpy as np
 
-Signals = Mapping[str, float]
+from bagpilot.task.actions import NO_ACTION, Action
+from bagpilot.task.behaviours.base import Behaviour, Signals
+from bagpilot.task.outcome import share_on_track
+from bagpilot.task.task import Task
+
+__all__ = ["Behaviour", "Episode", "Signals", "Step"]
 
 
 class Step(NamedTuple):
     """A state, and how it was reached. An episode's first has `NO_ACTION`."""
 
     number: int
-    action: int
+    action: int  # an index; 0 for any real-valued command
     duration: float
     reward: float
     terminated: bool
     truncated: bool
     observation: list[float]
     values: dict[str, float]  # every signal, by name
+    command: Sequence[float]  # as really sent; of an action of many periods, its own values
 
     @property
     def last(self) -> bool:
         return self.terminated or self.truncated
-
-
-class Behaviour:
-    """Turns an action into commands, and says when it is done: here, after one period.
-
-    A subclass adds what an expression cannot say. It sees sensed signals only, so that it runs
-    on a robot as it does in a world.
-    """
-
-    def __init__(self, task: Task, settings: Any = None) -> None:
-        self._commands = [*map(tuple, task.commands.tolist())]
-        self.command: Sequence[float] = task.stop
-        # The values of the signals that the settings' `provides` names.
-        self.provided: dict[str, float] = {}
-
-    def reset(self, signals: Signals) -> None:
-        """Begin an episode."""
-
-    def begin(self, action: int, signals: Signals) -> None:
-        """Set `command` for the action's first period."""
-        self.command = self._commands[action]
-
-    def tick(self, signals: Signals, elapsed: float) -> bool:
-        """A period has passed: say whether the action is done, or set the next `command`."""
-        return True
 
 
 class Episode:
@@ -61,85 +39,101 @@ class Episode:
         settings = task.spec.behaviour
         self.behaviour: Behaviour = settings.load()(task, settings) if settings else Behaviour(task)
         self.max_steps = task.max_steps
-        self._wrapped = [name for name in task.wrapped if name not in task.derived]
-        self._derived = [(name, expression.scalar) for name, expression in task.derived.items()]
-        self._action_values = {
-            action: {name: float(value) for name, value in task.action_values(action, 0).items()}
-            for action in range(NO_ACTION, len(task.action_names))
-        }
-        self._action = NO_ACTION
+        # What to send to the robot until the next tick, within the command's range and slew.
+        self.command: Sequence[float] = task.stop
+        self._sent: Sequence[float] = task.stop  # in the period before
+        self._tracked = [*zip(task.outcome.errors.values(), task.outcome.tolerances, strict=True)]
+        self._on_track = bytearray()
+        self._action, self._action_command = NO_ACTION, task.rest
         self._elapsed = 0.0
         self._sensed: Signals = {}
         self._previous: Signals = {}
         self.step: Step
 
-    @property
-    def command(self) -> Sequence[float]:
-        """What to send to the robot until the next tick."""
-        return self.task.stop if self._action == NO_ACTION else self.behaviour.command
-
     def reset(self, signals: Signals, max_steps: int | None = None) -> Step:
-        """Begin an episode from these sensed signals."""
+        """Begin an episode from these signals, which are the task's `inputs`."""
         self.max_steps = max_steps or self.task.max_steps
-        self._action, self._elapsed, self._sensed = NO_ACTION, 0.0, signals
+        self._sensed, self._sent = signals, self.task.stop
+        self._on_track.clear()
+        self.hold_stop()
         self.behaviour.reset(signals)
         values = self.derive(signals, None)
         observation = [values[name] for name in self.task.observation_names]
-        self.step = Step(0, NO_ACTION, 0.0, 0.0, False, False, observation, values)
+        self.step = Step(0, NO_ACTION, 0.0, 0.0, False, False, observation, values, self.task.rest)
         return self.step
 
-    def begin(self, action: int) -> None:
-        """Begin an action. `NO_ACTION` holds the stop command for one period."""
-        if action not in self._action_values:
-            raise BagpilotError(
-                f"action {action} is none of 0 to {len(self.task.action_names) - 1}"
-            )
-        self._action, self._elapsed = action, 0.0
-        if action != NO_ACTION:
-            self.behaviour.begin(action, self._sensed)
+    def begin(self, action: Action) -> None:
+        """Begin an action; raise if it is none of the task's."""
+        self._action, self._action_command = self.task.actions.checked(action)
+        self._elapsed = 0.0
+        self.behaviour.begin(action, self._sensed)
+        self._limit()
+
+    def hold_stop(self) -> None:
+        """In place of an action, hold the stop command for one period."""
+        self._action, self._action_command = NO_ACTION, self.task.rest
+        self.command, self._elapsed = self.task.stop, 0.0
 
     def tick(self, signals: Signals, seconds: float) -> Step | None:
         """Take the signals sensed `seconds` after the last; give a step if the action is done.
 
         A world that has its own reward or end gives them as signals `reward` and `terminated`.
         """
-        self._sensed = signals
+        self._sensed, self._sent = signals, self.command
         self._elapsed += seconds
-        if self._action != NO_ACTION and not self.behaviour.tick(signals, self._elapsed):
-            return None
-        task, previous = self.task, self.step.values
+        if self._action != NO_ACTION:
+            done = self.behaviour.tick(signals, self._elapsed)
+            if self.task.long_actions or not done:
+                self._limit()
+            if not done:
+                return None
+        outcome, previous = self.task.outcome, self.step.values
         values = self.derive(signals, previous)
         ended = (
-            task.terminated.scalar(values, previous)
-            if task.terminated
+            outcome.terminated.scalar(values, previous)
+            if outcome.terminated
             else values.get("terminated")
         )
         values["terminated"] = float(bool(ended))
-        reward = task.reward.scalar(values, previous) if task.reward else values.get("reward", 0.0)
+        reward = (
+            outcome.reward.scalar(values, previous) if outcome.reward else values.get("reward", 0.0)
+        )
+        for error, tolerance in self._tracked:
+            self._on_track.append(bool(abs(error.scalar(values, previous)) <= tolerance))
         number = self.step.number + 1
         truncated = not ended and (number >= self.max_steps or bool(values.get("truncated")))
-        observation = [values[name] for name in task.observation_names]
+        observation = [values[name] for name in self.task.observation_names]
         self._previous = previous
         self.step = Step(
-            number, self._action, self._elapsed, reward, bool(ended), truncated, observation, values
+            number,
+            self._action,
+            self._elapsed,
+            reward,
+            bool(ended),
+            truncated,
+            observation,
+            values,
+            self._action_command,
         )
         return self.step
 
     def derive(self, signals: Signals, previous: Signals | None) -> dict[str, float]:
-        """Every signal of the task, from those sensed. Changes nothing in the episode."""
-        values = {**signals, **self.behaviour.provided, **self._action_values[self._action]}
-        values["duration"] = self._elapsed
-        for name in self._wrapped:
-            if math.isfinite(values[name]):
-                values[name] = wrap(values[name])
-        for name, compute in self._derived:
-            values[name] = compute(values, previous or values)
+        """Every signal of the task, from those read. Changes nothing in the episode."""
+        sent = self.task.action_values(self._action, self._action_command, self._elapsed)
+        values = {**signals, **self.behaviour.provided, **sent}
+        self.task.derivation.step(values, previous)
         return values
 
     def succeeded(self) -> bool:
-        """Judge the last step: by `success`, or else by having lasted to the time limit."""
+        """Judge the episode, as if the last step had ended it."""
         step = self.step
-        if self.task.success is None:
-            return step.truncated
-        values = {**step.values, "step": step.number, "truncated": float(step.truncated)}
-        return bool(self.task.success.scalar(values, self._previous))
+        last = {**step.values, "step": step.number, "truncated": float(step.truncated)}
+        within = np.array(self._on_track, bool).reshape(step.number, 1, len(self._tracked))
+        return bool(self.task.outcome.succeeded(self._previous, last, share_on_track(within))[0])
+
+    def _limit(self) -> None:
+        task, wanted = self.task, self.behaviour.command
+        limits = task.command_limits
+        self.command = wanted if limits.free else limits.apply(wanted, self._sent)
+        if not task.long_actions:
+            self._action_command = tuple(self.command)

@@ -28,22 +28,23 @@ def run_batch(
     steps, successes = np.full(len(running), task.max_steps), np.zeros(len(running), bool)
     # Episodes run along the last axis, which makes the sums over features fast.
     own_weights = np.ascontiguousarray(weights.repeat(tests, axis=0).transpose(1, 2, 0))
-    noise = np.broadcast_to(settings.noise.command, task.commands.shape[1])[:, None]
+    noise = np.broadcast_to(settings.noise.command, task.actions.width)[:, None]
     ranges = {name: settings.start.get(name, (0, 0)) for name in task.sensed}
     start = {name: rng.uniform(low, high, len(running)) for name, (low, high) in ranges.items()}
     world.reset(start, rng)
-    values = _derived(task, start)
-    assert task.terminated is not None
+    values = task.derivation.batch(start, None, len(running))
+    assert task.outcome.terminated is not None
     for step in range(1, task.max_steps + 1):
         features = basis(np.array([values[name] for name in task.observation_names]).T)
         actions = np.einsum("afn,fn->an", own_weights, np.ascontiguousarray(features.T)).argmax(0)
-        commands = task.commands.T[:, actions]
+        commands = task.actions.table.T[:, actions]
         world.advance(commands + noise * (2 * rng.random(commands.shape) - 1), task.period)
-        values = _derived(task, world.signals())
-        fell = task.terminated.array(values, values, len(running)) != 0
+        values = task.derivation.batch(world.signals(), None, len(running))
+        fell = task.outcome.terminated.array(values, values, len(running)) != 0
         ended = fell | (step == task.max_steps)
         if ended.any():
-            won = task.success.array(values, values, len(running)) != 0 if task.success else ~fell
+            last = {**values, "terminated": fell * 1.0, "truncated": ~fell * 1.0, "step": step}
+            won = task.outcome.succeeded(values, last, np.ones((len(running), 0)))
             steps[running[ended]], successes[running[ended]] = step, won[ended]
             if ended.all():
                 break
@@ -51,10 +52,3 @@ def run_batch(
             values = {name: column[~ended] for name, column in values.items()}
             world.reset(values, rng)
     return steps.reshape(-1, tests), successes.reshape(-1, tests)
-
-
-def _derived(task: Task, signals: dict[str, Floats]) -> dict[str, Floats]:
-    values, count = dict(signals), len(next(iter(signals.values())))
-    for name, expression in task.derived.items():
-        values[name] = expression.array(values, values, count)
-    return values

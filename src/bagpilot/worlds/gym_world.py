@@ -56,11 +56,17 @@ class GymWorld(World):
             )
         fits = isinstance(taken, spaces.Discrete | spaces.Box)
         width = int(np.prod(taken.shape or 1))
-        for name, command in zip(task.action_names, task.commands, strict=True):
+        space = task.actions
+        if not (space.discrete or isinstance(taken, spaces.Box)):
+            raise BagpilotError(f"command.range: {self._name} takes {taken}, so list 'actions'")
+        tried = {
+            f"actions: '{name}'": row for name, row in zip(space.names, space.table, strict=True)
+        }
+        for name, command in (
+            tried or {"command.range: its low": space.low, "command.range: its high": space.high}
+        ).items():
             if not (fits and len(command) == width and taken.contains(self._action(command))):
-                raise BagpilotError(
-                    f"actions: '{name}' is not in {taken}, which {self._name} takes"
-                )
+                raise BagpilotError(f"{name} is not in {taken}, which {self._name} takes")
 
     def _action(self, command: Sequence[float] | Floats) -> Any:
         space = self._environment.action_space

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bagpilot.errors import BagpilotError, unknown
+from bagpilot.task.set_points import SetPointSteps
 from bagpilot.task.task import Task
 from bagpilot.worlds.base import World
 
@@ -57,6 +58,7 @@ class Plant:
             for name, (low, high) in self._starts[exploring].items()
         }
         self.world.reset(start, self._rng)
+        self._set_points = SetPointSteps(self.task, 1, self._rng) if self.task.set_points else None
 
     def send(self, command: Sequence[float]) -> None:
         if self._command_noise:
@@ -80,7 +82,11 @@ class Plant:
         self._time = end
 
     def sense(self) -> dict[str, float]:
+        """The task's inputs: what the sensors read, and the set points."""
         signals = self.world.signals()
+        if self._set_points:
+            levels = self._set_points.at(round(self._time / self.task.period))[0].tolist()
+            signals.update(zip(self.task.set_points, levels, strict=True))
         for name, deviation in self._sensor_noise:
             signals[name] += deviation * self._rng.standard_normal()
         return signals

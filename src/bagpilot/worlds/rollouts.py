@@ -34,6 +34,7 @@ def play(
     yield step
     while not (step.terminated or step.truncated):
         step = simulation.step(agent.act(step.observation))
+        agent.applied(step.command)
         yield step
 
 
@@ -130,7 +131,8 @@ def collect(
             if recorder:
                 recorder.add(share)
     source = str(bag) if bag is not None else f"{task.name}, seed {seed}"
-    return form_transitions(task, columns_of(names, rows), source=source)
+    listed = task.actions.table if task.actions.discrete else None
+    return form_transitions(task, columns_of(names, rows), source=source, listed=listed)
 
 
 def _check(task: Task, policy: Policy | None, episodes: int, seed: int) -> None:

@@ -1,5 +1,6 @@
 """A task running in its world."""
 
+from bagpilot.task.actions import Action
 from bagpilot.task.episode import Episode, Step
 from bagpilot.task.task import Task
 from bagpilot.worlds.plant import Plant
@@ -33,7 +34,7 @@ class Simulation:
         plant.advance(period)
         return self.episode.tick(plant.sense(), period)
 
-    def step(self, action: int) -> Step:
+    def step(self, action: Action) -> Step:
         """Run an action to its end."""
         self.episode.begin(action)
         while (step := self.tick()) is None:

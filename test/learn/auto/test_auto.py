@@ -98,7 +98,7 @@ def test_steers_to_a_goal_that_no_linear_controller_reaches(tmp_path):
     )
 
     def step(states, actions):
-        (x, y, yaw), (speed, turn) = states.T, 0.25 * task.commands[actions].T
+        (x, y, yaw), (speed, turn) = states.T, 0.25 * task.actions.table[actions].T
         x, y = x + speed * np.cos(yaw), y + speed * np.sin(yaw)
         turned = np.angle(np.exp(1j * (yaw + turn)))
         return np.column_stack([x, y, turned]), np.hypot(x - 1, y - 1) < 0.3

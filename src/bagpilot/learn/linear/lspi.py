@@ -65,7 +65,12 @@ def learn(
     """The `lspi` algorithm, over a given basis."""
     assert settings.basis is not None
     basis = build_basis(settings.basis, task.observation_names, samples.observations)
-    lstdq = Lstdq(samples, basis, len(task.action_names), task.mirror if settings.mirror else None)
+    lstdq = Lstdq(
+        samples,
+        basis,
+        len(task.action_names),
+        task.mirror[:2] if task.mirror and settings.mirror else None,
+    )
     run, system = lspi(
         lstdq,
         settings.gamma,

@@ -12,9 +12,9 @@ from bagpilot.nodes.runtime.parameters import BridgeParameters
 from bagpilot.nodes.runtime.program import Program
 from bagpilot.nodes.runtime.steps import StepChannel
 from bagpilot.policy.base import load_policy
+from bagpilot.task.actions import Action
 from bagpilot.task.episode import Episode, Signals, Step
 from bagpilot.task.safety import Bounds, command_timeout
-from bagpilot.task.task import NO_ACTION
 
 _FIRST_ANSWER_SECONDS = 2.0  # at least: the robot is at rest, and DDS may still be matching
 _OVERDUE_PERIODS = 1.5
@@ -81,7 +81,7 @@ class RobotEpisodes:
         self._asked_for = True
 
     def ended(self, first: Step) -> bool:
-        terminated = self._task.terminated
+        terminated = self._task.outcome.terminated
         return bool(terminated and terminated.scalar(first.values, first.values))
 
     def hazard_at_rest(self, signals: Signals) -> str:
@@ -89,7 +89,7 @@ class RobotEpisodes:
 
     def poll(self, now: float) -> float:
         """Watch the controller, and say when next to be called."""
-        if self._acting and self._task.spec.behaviour:
+        if self._acting and self._task.long_actions:
             # A long action needs no answers, so ask again to see that the controller lives.
             if now >= self._repeated_at + self._task.period / 2:
                 self.channel.repeat()
@@ -113,7 +113,7 @@ class RobotEpisodes:
             return
         self.tally.missed += not self._acting or seconds > _OVERDUE_PERIODS * self._task.period
         if not self._acting:  # the step got no answer in time, so it counts as having no action
-            self._episode.begin(NO_ACTION)
+            self._episode.hold_stop()
             self._command.send(self._task.stop)
         step = self._episode.tick(signals := dict(signals), seconds)
         if step is None:
@@ -162,7 +162,7 @@ class RobotEpisodes:
         if step.number:
             self.tally.add(step)
 
-    def _take_action(self, action: int, exploring: bool) -> None:
+    def _take_action(self, action: Action, exploring: bool) -> None:
         now = time.monotonic()
         if not self._may_move(now):
             return
@@ -176,9 +176,10 @@ class RobotEpisodes:
         self._episode.begin(action)
         self._command.send(self._episode.command)
         if self._given.shadow:  # `state` tells of the action really applied
-            self._episode.begin(NO_ACTION)
+            self._episode.hold_stop()
         self._acting, self._unanswered_since = True, math.inf
-        self.tally.actions[self._task.action_names[action]] += 1
+        if self._task.actions.discrete:
+            self.tally.actions[self._task.action_names[action]] += 1
         self.tally.latencies_ms.append(1e3 * (now - self._published_at))
 
     def _finish(self, step: Step) -> None:

@@ -11,20 +11,21 @@ from bagpilot.errors import BagpilotError
 from bagpilot.nodes.runtime import topics
 from bagpilot.nodes.runtime.program import Program
 from bagpilot.samples.vectors import (
-    ACTION_FIELDS,
     VectorReader,
     VectorWriter,
+    action_names,
     new_run,
     state_names,
     state_values,
 )
+from bagpilot.task.actions import Action
 from bagpilot.task.episode import Step
 
 
 class StepChannel:
     """Publishes steps, and passes on the first action that answers the latest one."""
 
-    def __init__(self, program: Program[Any], on_action: Callable[[int, bool], None]) -> None:
+    def __init__(self, program: Program[Any], on_action: Callable[[Action, bool], None]) -> None:
         """`on_action` gets the action, and whether the controller is exploring."""
         node, self._task, self._log = program.node, program.task, program.log
         self.run = new_run()
@@ -32,6 +33,7 @@ class StepChannel:
         self.answered_at = 0.0  # on the steady clock; a repeated answer counts too
         self._on_action = on_action
         self._writer, self._reader = VectorWriter(state_names(self._task)), VectorReader()
+        self._action_names = action_names(self._task)[:-1]
         self._latest = b""
         self._asked: tuple[int, int, int] | None = None
         self._answered: tuple[int, int, int] | None = None
@@ -65,18 +67,20 @@ class StepChannel:
         try:
             values = self._reader.values(message)
             named = dict(zip(self._reader.names, values, strict=True))
-            *answers, action = (named[name] for name in ACTION_FIELDS[:4])
-            if action not in range(len(self._task.action_names)):
-                raise BagpilotError(f"{action} is not one of the task's actions")
+            run, episode, step, *chosen = (named[name] for name in self._action_names)
+            action = chosen[0] if self._task.actions.discrete else chosen
+            index, command = self._task.actions.checked(action)
         except (BagpilotError, KeyError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
             self._log.error(f"ignoring an action: {cause}", throttle_duration_sec=5)
             return
-        if tuple(answers) == self._asked:
+        if (run, episode, step) == self._asked:
             self._asked, self._answered = None, self._asked
             self.answered_at = time.monotonic()
-            self._on_action(int(action), bool(named.get("exploring")))
-        elif tuple(answers) == self._answered:
+            self._on_action(
+                index if self._task.actions.discrete else command, bool(named.get("exploring"))
+            )
+        elif (run, episode, step) == self._answered:
             self.answered_at = time.monotonic()
         else:
             self.late += 1

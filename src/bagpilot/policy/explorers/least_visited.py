@@ -27,7 +27,7 @@ class LeastVisitedExplorer(Agent):
             raise BagpilotError("the explorer least_visited needs the observations x and y")
         self._x, self._y = names.index("x"), names.index("y")
         self._flag = names.index("has_key") if "has_key" in names else None
-        self._steps = [(round(east), round(north)) for east, north in task.commands.tolist()]
+        self._steps = [(round(east), round(north)) for east, north in task.actions.table.tolist()]
         self._rng = rng
         self._visited: set[Cell] = set()
         self._walls: set[Cell] = set()

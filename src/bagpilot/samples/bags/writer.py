@@ -1,5 +1,6 @@
 """Writes `state` messages as a rosbag2 MCAP folder that survives a crash of the writer."""
 
+import json
 import os
 import time
 from collections import Counter
@@ -16,7 +17,7 @@ from bagpilot.samples.vectors import MESSAGE_TYPE
 from bagpilot.task.contract import Contract
 from bagpilot.task.task import Task
 
-BAG_FORMAT = 1
+BAG_FORMATS = (1, 2)
 METADATA_NAME = "bagpilot"
 _FLUSH_SECONDS = 0.25
 _DEFINITION = f"\n{'=' * 80}\n".join(
@@ -36,16 +37,22 @@ def refuse_existing(path: PathLike) -> None:
         raise BagpilotError(f"{folder} exists, and a recording is never overwritten: name another")
 
 
+def stored_outcome(task: Task) -> dict[str, str]:
+    """What labelled a bag's rewards and endings."""
+    labels = {"reward": task.outcome.reward, "terminated": task.outcome.terminated}
+    return {name: expression.canonical if expression else "" for name, expression in labels.items()}
+
+
 class BagWriter:
     """One bag of one task. Call `flush_if_due` now and then, also while no message comes."""
 
     def __init__(self, path: PathLike, task: Task) -> None:
         self.path = Path(path)
+        contract = Contract.of(task)
         stored = {
-            "format": str(BAG_FORMAT),
-            "contract": Contract.of(task).model_dump_json(),
-            "reward": task.reward.canonical if task.reward else "",
-            "terminated": task.terminated.canonical if task.terminated else "",
+            "format": str(contract.format),
+            "contract": json.dumps(contract.stored()),
+            **stored_outcome(task),
             "task": task.spec.model_dump_json(exclude_unset=True),
         }
         self._stored_task = Metadata(name=METADATA_NAME, metadata=stored)

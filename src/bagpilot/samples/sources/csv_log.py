@@ -18,7 +18,7 @@ def read_log(task: Task, table: Table) -> Samples:
     clock = table.require(task.spec.log.time or "time", "Name the column of times as log.time")
     sensed = {
         name: table.require(signal.column or name, f"Name the column of '{name}' as its 'column'")
-        for name, signal in task.sensed.items()
+        for name, signal in task.inputs.items()
     }
     commanded = [
         table.require(name, "Name the command's as command.columns") for name in task.command_names

@@ -9,8 +9,10 @@ from bagpilot.arrays import Bools, Floats, Ints
 from bagpilot.errors import BagpilotError
 from bagpilot.samples.states import OFF_PERIOD, STEP_SLACK, form_transitions
 from bagpilot.samples.transitions import MAX_MAGNITUDE, Samples
-from bagpilot.task.expressions import wrap
-from bagpilot.task.task import NO_ACTION, Task
+from bagpilot.samples.vectors import command_fields
+from bagpilot.task.actions import NO_ACTION
+from bagpilot.task.signals import shifted
+from bagpilot.task.task import Task
 
 # In periods:
 SILENCE = 1.5  # without a command for longer, an episode is over
@@ -28,31 +30,11 @@ class Series(NamedTuple):
 
 
 def check_joinable(task: Task, source: str) -> None:
-    if task.spec.behaviour:
+    if task.spec.behaviour and task.long_actions:
         raise BagpilotError(
             f"{source} has no state topic of task {task.name}, whose actions "
             f"({task.spec.behaviour.kind}) cannot be recovered from commands: record `state`"
         )
-
-
-def nearest_actions(task: Task, commands: Floats) -> Ints:
-    """The action that each command stands for, or `NO_ACTION`."""
-    tolerance = np.empty(task.commands.shape[1])
-    for index, values in enumerate(task.commands.T):
-        # A value that all actions share is spaced from zero.
-        levels = np.unique(values if np.ptp(values) else [0, values[0]])
-        tolerance[index] = np.diff(levels).min() / 2 if len(levels) > 1 else 0
-    if task.spec.command.tolerance is not None:
-        tolerance[:] = task.spec.command.tolerance
-    tolerance += 1e-6 * np.abs(task.commands).max(axis=0) + 1e-12  # for rounding in a log
-    best, actions = np.full(len(commands), np.inf), np.full(len(commands), NO_ACTION)
-    for action, command in enumerate(task.commands):
-        with np.errstate(over="ignore", invalid="ignore"):
-            offsets = np.abs(commands - command) / tolerance
-            distance = np.where((offsets <= 1).all(axis=1), (offsets**2).sum(axis=1), np.inf)
-        actions[distance < best] = action
-        best = np.minimum(best, distance)
-    return actions
 
 
 def join(
@@ -72,10 +54,10 @@ def join(
     With `simultaneous`, a signal at a command's own time counts as before it. `ends` are the times
     after which no command is expected.
     """
-    actions = nearest_actions(task, commands.values)
-    rows, first, on_time = _decisions(commands.times, actions, task.period)
+    unknown = np.asarray(~(np.abs(commands.values) <= MAX_MAGNITUDE).all(axis=1))
+    rows, first, on_time = _decisions(commands.times, _changes(task, commands), task.period)
     times = commands.times[rows]
-    reached_by = np.where(first, NO_ACTION, np.roll(actions[rows], 1))
+    sent, reached_by = _sent(commands, unknown, rows, first, task.rest)
     durations = np.where(first, 0, times - np.roll(times, 1))
     _check_period(task, commands.times, durations[~first & on_time], source)
 
@@ -86,21 +68,22 @@ def join(
         if not simultaneous:
             overtaken |= _overtaken(times, series.times, newest)
         sensed[name] = series.values[newest]
-    values = _derive(task, sensed, first, reached_by, durations)
-    ended = _terminated(task, values, first, reached_by, durations) & ~stale
+    values, ended = _derive(task, sensed, first, reached_by, sent, durations)
+    ended &= ~stale
     # What follows an end is a new episode, in which differences and the like start afresh.
     after_end = np.roll(ended, 1) & ~first
     if after_end.any():
         first = first | after_end
         reached_by, durations = np.where(first, NO_ACTION, reached_by), durations * ~first
-        values = _derive(task, sensed, first, reached_by, durations)
+        sent[first] = task.rest
+        values, _ = _derive(task, sensed, first, reached_by, sent, durations)
 
     unfit = ~first & (reached_by == NO_ACTION)
+    of_command = list(task.action_values(reached_by, sent.T, None).keys() - {"duration"})
     rejected = {
-        "stale or missing signal": _touching(_tainted(task, stale, task.sensed, first)),
-        "command ahead of its signal": _touching(_tainted(task, overtaken, task.sensed, first)),
-        "command fits no action": unfit
-        | _touching(_tainted(task, unfit, ["action", *task.command_names], first)),
+        "stale or missing signal": _touching(_tainted(task, stale, task.inputs, first)),
+        "command ahead of its signal": _touching(_tainted(task, overtaken, task.inputs, first)),
+        "unknown command": unfit | _touching(_tainted(task, unfit, of_command, first)),
         # A step that ends the episode early is as true as a whole one.
         OFF_PERIOD: ~on_time & ~(ended & (durations < task.period)),
     }
@@ -108,6 +91,7 @@ def join(
     episodes = np.cumsum(first)
     states = {
         **values,
+        **dict(zip(command_fields(task.actions.width), sent.T, strict=True)),
         "run": np.zeros(len(rows)),
         "episode": episodes * 1.0,
         "step": (np.arange(len(rows)) - np.flatnonzero(first)[episodes - 1]) * 1.0,
@@ -122,15 +106,46 @@ def join(
         "no next command": int(silent.sum()),
     }
     return form_transitions(
-        task, states, source=source, dropped=counts, notes=notes, rejected=rejected
+        task, states, source=source, listed=None, dropped=counts, notes=notes, rejected=rejected
     )
 
 
-def _decisions(times: Floats, actions: Ints, period: float) -> tuple[Ints, Bools, Bools]:
+def _changes(task: Task, commands: Series) -> Ints:
+    """The commands that begin another action. A stream that varies within periods has none."""
+    actions = task.actions.recognise(commands.values, task.spec.command.tolerance)
+    changes = (
+        np.flatnonzero(
+            np.diff(actions, axis=0)
+            .reshape(len(actions) - 1, *actions.shape[1:] or [1])
+            .any(axis=1)
+        )
+        + 1
+    )
+    if not task.actions.discrete and len(changes) > 1:
+        held = np.median(np.diff(commands.times[changes])) > 2 / 3 * task.period
+        return changes if held else changes[:0]
+    return changes
+
+
+def _sent(
+    commands: Series, unknown: Bools, rows: Ints, first: Bools, rest: Sequence[float]
+) -> tuple[Floats, Ints]:
+    """The mean command of the step that reaches each decision; and 0, or `NO_ACTION` for none."""
+    values = np.where(unknown[:, None], 0, commands.values)
+    seconds = np.diff(commands.times, append=commands.times[-1:])
+    # Measured from each step's first command, so that one which is held stays exact.
+    offsets = values - np.repeat(values[rows], np.diff(rows, append=len(values)), axis=0)
+    lengths = np.maximum(np.add.reduceat(seconds, rows), 1e-300)[:, None]
+    means = values[rows] + np.add.reduceat(offsets * seconds[:, None], rows) / lengths
+    none = first | np.roll(np.logical_or.reduceat(unknown, rows), 1)
+    return np.where(none[:, None], rest, np.roll(means, 1, axis=0)), np.where(none, NO_ACTION, 0)
+
+
+def _decisions(times: Floats, changes: Ints, period: float) -> tuple[Ints, Bools, Bools]:
     """The commands that are decisions; which begin an episode; which came a period on."""
     count, here = len(times), np.arange(len(times))
     ends = np.append(np.flatnonzero(np.diff(times) > SILENCE * period), count - 1)
-    changes = np.append(np.flatnonzero(np.diff(actions)) + 1, count)
+    changes = np.append(changes, count)
     later = np.minimum(np.searchsorted(times, times + period), count - 1)
     nearest = later - (times[later] - times > 2 * period - (times[later - 1] - times))
     # A late or early command is the next decision, even where a repeat of it is more on time.
@@ -183,31 +198,25 @@ def _check_period(task: Task, times: Floats, durations: Floats, source: str) -> 
 
 
 def _derive(
-    task: Task, sensed: Mapping[str, Floats], first: Bools, actions: Ints, durations: Floats
-) -> dict[str, Floats]:
-    """`Episode.derive`, for all steps at once."""
-    now = {**sensed, **task.action_values(actions, durations)}
-    for name in set(task.wrapped) & set(sensed):
-        sound = np.abs(now[name]) <= MAX_MAGNITUDE  # wrapping must not hide a fault
-        now[name] = np.where(sound, wrap(np.where(sound, now[name], 0)), now[name])
-    for name, expression in task.derived.items():
-        previous = {read: _previous(now[read], first) for read in expression.previous_names}
-        now[name] = expression.array(now, previous, len(first))
-    return {name: now[name] for name in task.signals}
-
-
-def _previous(column: Floats, first: Bools) -> Floats:
-    return np.where(first, column, np.roll(column, 1))
-
-
-def _terminated(
-    task: Task, values: Mapping[str, Floats], first: Bools, actions: Ints, durations: Floats
-) -> Bools:
-    if task.terminated is None:
-        return np.zeros(len(first), bool)
-    now = {**values, **task.action_values(actions, durations)}
-    previous = {name: _previous(now[name], first) for name in task.terminated.previous_names}
-    return np.asarray(task.terminated.array(now, previous, len(first)) != 0)
+    task: Task,
+    sensed: Mapping[str, Floats],
+    first: Bools,
+    reached_by: Ints,
+    sent: Floats,
+    durations: Floats,
+) -> tuple[dict[str, Floats], Bools]:
+    """Every signal at each decision, and where the task's `terminated` holds."""
+    if task.actions.discrete:
+        indices = task.actions.recognise(sent, task.spec.command.tolerance)
+        reached_by = np.where(reached_by == NO_ACTION, NO_ACTION, indices)
+    now = task.derivation.series(
+        {**sensed, **task.action_values(reached_by, sent.T, durations)}, first
+    )
+    before = {name: shifted(column, first) for name, column in now.items()}
+    ended = task.outcome.of_steps(before, now, len(first))[1]
+    return {
+        name: now[name] for name in task.signals
+    }, first & False if ended is None else ended != 0
 
 
 def _tainted(
@@ -218,9 +227,7 @@ def _tainted(
     for name, expression in task.derived.items():
         parts = [taint[read] for read in expression.names if read in taint]
         parts += [
-            np.where(first, taint[read], np.roll(taint[read], 1))
-            for read in expression.previous_names
-            if read in taint
+            shifted(taint[read], first) for read in expression.previous_names if read in taint
         ]
         if parts:
             taint[name] = np.any(parts, axis=0)

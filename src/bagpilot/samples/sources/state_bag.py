@@ -5,22 +5,22 @@ from collections import Counter
 import numpy as np
 from pydantic import ValidationError
 
-from bagpilot.arrays import Bools
+from bagpilot.arrays import Bools, Floats
 from bagpilot.errors import BagpilotError
 from bagpilot.samples.bags.reader import Bag
 from bagpilot.samples.bags.storage.base import Topic
-from bagpilot.samples.bags.writer import BAG_FORMAT, METADATA_NAME
+from bagpilot.samples.bags.writer import BAG_FORMATS, METADATA_NAME, stored_outcome
 from bagpilot.samples.states import (
     OFF_PERIOD,
     STEP_SLACK,
-    Columns,
     StateLog,
     form_transitions,
     missing_fields,
 )
 from bagpilot.samples.transitions import Samples
-from bagpilot.samples.vectors import MESSAGE_TYPE, state_names
+from bagpilot.samples.vectors import MESSAGE_TYPE, command_fields, state_names
 from bagpilot.task.contract import Contract
+from bagpilot.task.signals import Columns
 from bagpilot.task.task import STEP_FIELDS, Task
 
 _PERIOD_SLACK = 0.25  # a bridge measures each step's duration
@@ -37,12 +37,13 @@ def read_state_topics(task: Task, bag: Bag) -> tuple[list[Samples], list[str]]:
     for topic, _, messages in bag.batches(is_state):
         damaged[topic.name] += logs.setdefault(topic.name, StateLog()).extend(messages)
     stored = bag.scan.metadata.get(METADATA_NAME)
-    same_labels = _check_stored_task(task, stored, bag) if stored else True
+    contract = _stored_contract(task, stored, bag) if stored else None
+    same_labels = not stored or stored_outcome(task).items() <= stored.items()
     fitting, left_out = [], []
     for name, log in logs.items():
         # A robot may have a JointState of this name that is nothing of ours.
         for table in (table for table in log.tables() if set(STEP_FIELDS) <= set(table)):
-            if misfit := _misfit(task, table):
+            if misfit := _misfit(task, table, contract):
                 left_out.append(f"{name} {misfit}")
             else:
                 fitting.append((name, table))
@@ -58,20 +59,29 @@ def read_state_topics(task: Task, bag: Bag) -> tuple[list[Samples], list[str]]:
             task,
             table,
             source=str(bag.path),
+            listed=_listed(task, table, contract),
             dropped={"damaged message": damaged.pop(name, 0)},
             trust_labels=same_labels,
-            rejected={} if task.spec.behaviour else {OFF_PERIOD: _off_period(task, table)},
+            rejected={} if task.long_actions else {OFF_PERIOD: _off_period(task, table)},
         )
         for name, table in fitting
     ]
     return parts, left_out
 
 
-def _misfit(task: Task, table: Columns) -> str | None:
-    if lacking := missing_fields(task, table):
+def _listed(task: Task, table: Columns, contract: Contract | None) -> Floats | None:
+    """The commands that the recording's `action` indexes, if it indexes any."""
+    space = contract.action_space() if contract else task.actions
+    real_valued = not contract and command_fields(1)[0] in table and table["action"].max() <= 0
+    return space.table if space.discrete and not real_valued else None
+
+
+def _misfit(task: Task, table: Columns, contract: Contract | None) -> str | None:
+    by_index = bool(contract.actions) if contract else task.actions.discrete
+    if lacking := missing_fields(task, table, commands=not by_index):
         return f"lacks {', '.join(lacking)}"
     durations = table["duration"][:10_000]
-    if not task.spec.behaviour and (durations > 0).any():
+    if not task.long_actions and (durations > 0).any():
         period = float(np.median(durations[durations > 0]))
         if abs(period / task.period - 1) > _PERIOD_SLACK:
             return f"has steps of {period:.4g} s, not of {task.period:g} s"
@@ -105,20 +115,17 @@ def _likeliest(
     return alike or fitting
 
 
-def _check_stored_task(task: Task, stored: dict[str, str], bag: Bag) -> bool:
-    """Refuse a bag of another task; say whether its rewards and ends are this task's too."""
-    if stored.get("format") != str(BAG_FORMAT):
+def _stored_contract(task: Task, stored: dict[str, str], bag: Bag) -> Contract:
+    """What the bag was recorded for. A bag of another task is refused."""
+    if stored.get("format") not in [*map(str, BAG_FORMATS)]:
         raise BagpilotError(f"{bag.path} was written by a later bagpilot: upgrade to read it")
     try:
         contract = Contract.model_validate_json(stored.get("contract", ""))
     except ValidationError:
         raise BagpilotError(f"{bag.path}: the task stored in it is damaged") from None
-    if differences := contract.differences(task, same_observations=False):
+    if differences := contract.differences(task, of_recording=True):
         raise BagpilotError(
             f"{bag.path} was recorded for task {contract.task}: {'; '.join(differences)}. "
             "Give that task, or record again"
         )
-    return all(
-        stored.get(name) == (expression.canonical if expression else "")
-        for name, expression in (("reward", task.reward), ("terminated", task.terminated))
-    )
+    return contract

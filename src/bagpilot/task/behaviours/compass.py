@@ -4,7 +4,7 @@ import math
 from typing import Literal
 
 from bagpilot.errors import BagpilotError
-from bagpilot.task.episode import Behaviour, Signals
+from bagpilot.task.behaviours.base import Behaviour, Signals
 from bagpilot.task.settings.rooms import CompassSettings
 from bagpilot.task.task import Task
 
@@ -48,7 +48,8 @@ class Compass(Behaviour):
         for name in _OBJECTS:
             if name not in task.sensed and name not in self._given:
                 raise BagpilotError(f"behaviour: '{name}' must be a sensed signal or a number")
-        if any(sorted(map(abs, step)) != [0, 1] for step in self._commands):
+        steps = task.actions.table.tolist()
+        if not steps or any(sorted(map(abs, step)) != [0, 1] for step in steps):
             raise BagpilotError("actions: a compass move is [0, 1], [0, -1], [1, 0] or [-1, 0]")
         if len(task.stop) != 2:
             raise BagpilotError("command: a compass move has two fields, linear.x and angular.z")
@@ -64,7 +65,8 @@ class Compass(Behaviour):
 
     def begin(self, action: int, signals: Signals) -> None:
         cell = self._settings.cell
-        east, north = self._direction = self._commands[action]
+        east, north = self._actions.checked(action)[1]
+        self._direction = east, north
         self.provided["bumped"] = 0.0
         if self._settings.jump:
             self.command = (east * cell, north * cell)

@@ -84,6 +84,13 @@ def _compiles(text: str) -> str:
     return Expression(text).text
 
 
+MAX_SIGNALS = 256
+MAX_COMMAND_VALUES = 64
+
+Numbers = Annotated[
+    list[float], BeforeValidator(listed), Field(min_length=1, max_length=MAX_COMMAND_VALUES)
+]
+Names = Annotated[list[str], BeforeValidator(listed), Field(max_length=MAX_SIGNALS)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Count = Annotated[int, Field(gt=0, le=10**12)]

@@ -34,6 +34,8 @@ class LearnerSettings(Section):
     family = "algorithm"
     selector = "algorithm"
     default = "auto"
+    # Whether it takes any command: real-valued ones, and recorded ones that are no action's.
+    takes_commands: ClassVar[bool] = False
 
     algorithm: str
     mirror: bool = True
@@ -62,10 +64,12 @@ class ExplorerSettings(Section):
 
     family = "explorer"
     default = "random"
-    implementation = "bagpilot.policy.agents:RandomExplorer"
+    implementation = "bagpilot.policy.explorers.random:RandomExplorer"
 
     kind: str = "random"
     episodes: Count = 100
+    # Seconds for which a random action is held, drawn anew for each.
+    hold: Range | None = None
     # Where given, these replace the task's own in exploring episodes.
     max_steps: Count | None = None
     start: dict[str, Range] = {}

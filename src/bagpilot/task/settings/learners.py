@@ -16,6 +16,7 @@ class AutoSettings(LearnerSettings):
     """Every learner below, and a choice among them by rollouts in a fitted model."""
 
     implementation = "bagpilot.learn.auto.learner:learn"
+    takes_commands = True
 
 
 class SearchSettings(AutoSettings):
@@ -28,6 +29,8 @@ class GradientSettings(AutoSettings):
 
 class ValueSettings(LearnerSettings):
     """What the learners that fit linear action values share."""
+
+    takes_commands = True
 
     # Without one, several are scaled from the data, and `select` is implied.
     basis: AnyBasis | None = None
