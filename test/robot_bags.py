@@ -30,13 +30,15 @@ def message(kind, *fields):
     return STORE.types[f"{package}/msg/{name}"](*fields)
 
 
-def header():
-    return message("std_msgs/Header", message("builtin_interfaces/Time", 0, 0), "")
+def header(stamp=None, frame=""):
+    """`stamp` is in seconds, as an event's time is."""
+    parts = (0, 0) if stamp is None else divmod(EPOCH_NS + round(stamp * 1e9), 10**9)
+    return message("std_msgs/Header", message("builtin_interfaces/Time", *parts), frame)
 
 
-def joints(names, positions, velocities=()):
+def joints(names, positions, velocities=(), stamp=None):
     arrays = (np.array(values, float) for values in (positions, velocities, ()))
-    return message("sensor_msgs/JointState", header(), list(names), *arrays)
+    return message("sensor_msgs/JointState", header(stamp), list(names), *arrays)
 
 
 def number(value):

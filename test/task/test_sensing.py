@@ -7,6 +7,7 @@ from robot_bags import header, joints, message, number, robot_task, twist
 from scipy.spatial.transform import Rotation
 
 from bagpilot import BagpilotError
+from bagpilot.task.episode import Episode
 from bagpilot.task.messages.fields import CommandFields, FieldPath
 from bagpilot.task.messages.sensing import Sensors
 
@@ -22,6 +23,33 @@ def test_each_signal_ages_by_itself():
         ("stale", "rate"),
     ]
     assert "two nodes" in sensors.warnings[0]
+
+
+def test_a_stamp_that_stops_advancing_is_stale():
+    sensors = Sensors(robot_task())
+    for now in (1.0, 1.1, 1.3):
+        sensors.update("joint_states", joints(["hinge"], [now], [0], stamp=7), now)
+    assert [fault.cause for fault in sensors.faults(1.3)] == ["stale", "stale"]
+    assert "stamp has stopped" in sensors.faults(1.3)[0].text
+    sensors.update("joint_states", joints(["hinge"], [0], [0], stamp=2), 1.4)  # a clock reset
+    assert not sensors.faults(1.4)
+
+
+@pytest.mark.parametrize("stamped", [True, False])
+def test_a_difference_divides_by_the_time_between_readings(stamped):
+    angle = {"topic": "joint_states", "joint": "hinge", "field": "position"}
+    task = robot_task(observation={"angle": angle, "rate": {"difference": "angle"}})
+    sensors, episode = Sensors(task), Episode(task)
+
+    def read(time, received):
+        stamp = time if stamped else None
+        sensors.update("joint_states", joints(["hinge"], [25 * time], stamp=stamp), received)
+        return sensors.readings(received)
+
+    episode.reset(read(1.0, 1.0))
+    episode.begin(0)
+    step = episode.tick(read(1.16, 1.2 if stamped else 1.16), 0.1)
+    assert step.values["rate"] == pytest.approx(25, abs=1e-9)
 
 
 @given(st.floats(-3.1, 3.1), st.floats(-1.5, 1.5), st.floats(-3, 3), st.sampled_from([1, -1, 3]))

@@ -64,9 +64,11 @@ class StandIn(Program[StandInParameters]):
         self._order, self._arrivals = count(), {"commands": 0.0, "readings": 0.0}
         self._starts = self._commands = 0
         self._fault = ""
+        self._values: dict[str, float] = {}
+        self._stamp = stamp(0)
         self._reading_due = self._time = time.monotonic()
         self._put_back()
-        for fault in ("silence", "nan", "repair"):
+        for fault in ("silence", "nan", "freeze_stamps", "freeze_values", "repair"):
             self.serve(f"stand_in/{fault}", partial(self._break, fault))
 
     def poll(self, now: float) -> float:
@@ -121,15 +123,18 @@ class StandIn(Program[StandInParameters]):
         self._held, self._put_back_at = True, math.inf
 
     def _read(self, sampled: float, late: float) -> None:
-        values = {
-            name: math.nan if self._fault == "nan" else value + self._noise()
-            for name, value in self._plant.sense().items()
-        }
+        if self._fault != "freeze_values":
+            self._values = {
+                name: math.nan if self._fault == "nan" else value + self._noise()
+                for name, value in self._plant.sense().items()
+            }
+        if self._fault != "freeze_stamps":
+            self._stamp = stamp(max(0, self.node.get_clock().now().nanoseconds - round(late * 1e9)))
         arrival = self._arrival("readings", sampled)
-        taken = stamp(max(0, self.node.get_clock().now().nanoseconds - round(late * 1e9)))
         for messages, publisher in self._sensors:
             if self._fault != "silence" and not self._lost():
-                self._send(arrival, partial(publisher.publish, messages.make(values, taken)))
+                message = messages.make(self._values, self._stamp)
+                self._send(arrival, partial(publisher.publish, message))
 
     def _noise(self) -> float:
         return self.parameters.noise * self._rng.standard_normal()

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from bagpilot.errors import BagpilotError, unknown
 from bagpilot.task.messages.fields import FieldPath
+from bagpilot.task.signals import stamp_key
 from bagpilot.task.task import Task
 
 JOINT_STATE = "sensor_msgs/msg/JointState"
@@ -21,6 +22,12 @@ class Fault(NamedTuple):
     text: str
 
 
+def stamp_of(message: Any) -> int:
+    """A message's header stamp in nanoseconds; 0 if it has none."""
+    stamp = getattr(getattr(message, "header", None), "stamp", None)
+    return 0 if stamp is None else int(stamp.sec) * 10**9 + int(stamp.nanosec)
+
+
 class Sensors:
     """The newest value of each sensed signal, and when it came, in seconds of any one clock."""
 
@@ -30,7 +37,10 @@ class Sensors:
         self.topics: dict[str, str | None] = {}
         self.values = dict.fromkeys(task.sensed, math.nan)
         self.times = dict.fromkeys(task.sensed, -math.inf)
+        # Each reading's header stamp in nanoseconds; 0 where it has none.
+        self.stamps = dict.fromkeys(task.sensed, 0)
         self.warnings: list[str] = []
+        self._first_stamp = 0
         self._fields: dict[str, list[tuple[str, Callable[[Any], float]]]] = {}
         self._joints: dict[str, list[str]] = {}
         self._layouts: dict[tuple[str, ...], list[_Place]] = {}
@@ -54,6 +64,7 @@ class Sensors:
         """Take a message of one of `topics`; return the signals that it renewed.
 
         A message that lacks a signal does not raise: the signal ages, and `faults` says why.
+        So does one whose stamp is that of the message before, though its value is taken.
         """
         renewed = []
         for name, read in self._fields.get(topic, ()):
@@ -64,10 +75,24 @@ class Sensors:
                 self._causes[name] = str(error)
         if topic in self._joints:
             renewed += self._read_joints(topic, message)
+        stamp = stamp_of(message)
+        self._first_stamp = self._first_stamp or stamp
         for name in renewed:
-            self.times[name] = received
-            self._causes.pop(name, None)
+            if stamp and stamp == self.stamps[name]:
+                self._causes[name] = "messages come, but their stamp has stopped advancing"
+            else:
+                self.times[name], self.stamps[name] = received, stamp
+                self._causes.pop(name, None)
         return renewed
+
+    def readings(self, now: float) -> dict[str, float]:
+        """What an `Episode` takes: the values, and under `stamp_key` when each was read."""
+        found = dict(self.values)
+        for name, stamp in self.stamps.items():
+            found[stamp_key(name)] = (
+                (stamp - self._first_stamp) / 1e9 if stamp else self.times[name]
+            )
+        return found
 
     def faults(self, now: float) -> list[Fault]:
         """What forbids a decision at `now`; empty when `values` can be used."""
