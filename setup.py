@@ -60,6 +60,7 @@ setup(
         "rich>=13",
         "joblib>=1.4",
         "threadpoolctl>=3.1",
+        "numba>=0.57,!=0.58.0",  # that one installs on NumPy 1.21, and then refuses it
     ],
     extras_require={
         "ros": [
@@ -68,12 +69,11 @@ setup(
         ],
         "gym": ["gymnasium>=1.0"],
         "cluster": ["dask[distributed]>=2023.1"],
-        "textbook": [
-            "numba>=0.57,!=0.58.0"
-        ],  # that one installs on NumPy 1.21, and then refuses it
+        "textbook": [],
         "dev": [
             "pytest>=7",
             "pytest-timeout",
+            "pytest-xdist",
             "hypothesis",
             "ruff~=0.17.8",
             "mypy~=2.5.0",
@@ -135,6 +135,7 @@ setup(
         ],
         "bagpilot.policy": [
             "greedy = bagpilot.policy.greedy:GreedyPolicy",
+            "quadratic = bagpilot.policy.quadratic:QuadraticPolicy",
             "hierarchy = bagpilot.policy.hierarchy:HierarchicalPolicy",
         ],
         "bagpilot.picture": [

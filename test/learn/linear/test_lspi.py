@@ -54,7 +54,7 @@ def test_each_iterate_equals_dense_lstdq(seed, actions, cache_bytes):
 
 
 def test_mirroring_many_blocks_on_threads_equals_dense_lstdq_on_doubled_samples(monkeypatch):
-    monkeypatch.setattr(blocked, "_BLOCK_FEATURES", 500)
+    monkeypatch.setattr(blocked, "BLOCK_FEATURES", 500)
     monkeypatch.setattr(blocked, "_THREADED_FROM", 0)
     task = bagpilot.load_task("pendulum_textbook")
     samples = bagpilot.collect(task, 100)

@@ -83,6 +83,8 @@ def learn(
 ) -> Result:
     """The `fqi` algorithm, over a given basis."""
     assert settings.basis is not None
+    if not task.actions.discrete:
+        raise BagpilotError("fqi over a basis needs a list of actions: give 'actions', or use lspi")
     basis = build_basis(settings.basis, task.observation_names, samples.observations)
     with serial_blas():
         run, condition = fitted_q(

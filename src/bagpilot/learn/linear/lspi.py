@@ -6,14 +6,17 @@ from functools import partial
 import numpy as np
 
 from bagpilot.arrays import Floats
+from bagpilot.errors import BagpilotError
 from bagpilot.learn.linear.iteration import Iteration, iterate
 from bagpilot.learn.linear.lstdq import Lstdq
+from bagpilot.learn.linear.quadratic_lstdq import QuadraticLstdq, rising_discounts
 from bagpilot.learn.linear.system import System
 from bagpilot.learn.result import Result
 from bagpilot.parallel import Progress, silent
-from bagpilot.policy.base import PolicyInfo
+from bagpilot.policy.base import Policy, PolicyInfo
 from bagpilot.policy.bases.builders import build_basis
 from bagpilot.policy.greedy import GreedyPolicy
+from bagpilot.policy.quadratic import QuadraticForm, QuadraticPolicy
 from bagpilot.samples.transitions import Samples
 from bagpilot.task.settings.learners import LspiSettings
 from bagpilot.task.task import Task
@@ -23,7 +26,7 @@ _ILL_CONDITIONED = 1e13
 
 
 def lspi(
-    lstdq: Lstdq,
+    lstdq: Lstdq | QuadraticLstdq,
     gammas: Sequence[float],
     *,
     ridge: float = 1e-3,
@@ -34,7 +37,7 @@ def lspi(
 ) -> tuple[Iteration, System]:
     """Iterate from zero weights, up to `iterations` times for each discount in turn.
 
-    Gives all iterates, shaped (actions, features), with why the last stage stopped, and the last
+    Gives all iterates, shaped as `lstdq.shape`, with why the last stage stopped, and the last
     system. `lstdq` may be used again, with other settings.
     """
     weights, system, done = np.zeros(lstdq.shape), None, 0
@@ -65,23 +68,34 @@ def learn(
     """The `lspi` algorithm, over a given basis."""
     assert settings.basis is not None
     basis = build_basis(settings.basis, task.observation_names, samples.observations)
-    lstdq = Lstdq(
-        samples,
-        basis,
-        len(task.action_names),
-        task.mirror[:2] if task.mirror and settings.mirror else None,
-    )
-    run, system = lspi(
-        lstdq,
-        settings.gamma,
+    info = PolicyInfo.of(task, samples, settings.algorithm, settings.mirror)
+    iterate_on = partial(
+        lspi,
         ridge=settings.ridge,
         iterations=settings.iterations,
         tolerance=settings.tolerance,
         scale=settings.scale,
         progress=progress,
     )
-    info = PolicyInfo.of(task, samples, settings.algorithm, settings.mirror)
-    policy = GreedyPolicy(info, basis, run.iterates[-1], run.iterates)
+    policy: Policy
+    if task.actions.discrete:
+        mirror = task.mirror[:2] if task.mirror and settings.mirror else None
+        run, system = iterate_on(
+            Lstdq(samples, basis, len(task.action_names), mirror), settings.gamma
+        )
+        policy = GreedyPolicy(info, basis, run.iterates[-1], run.iterates)
+    else:
+        samples = samples.mirrored(task) if settings.mirror else samples
+        form, gammas = QuadraticForm.over(basis, task.actions, samples.commands), settings.gamma
+        stages = gammas if len(gammas) > 1 else rising_discounts(gammas[0])
+        run, system = iterate_on(QuadraticLstdq(samples, form), stages)
+        concave = [weights for weights in run.iterates if form.gains(weights) is not None]
+        if not concave:
+            raise BagpilotError(
+                "no value that LSPI found is concave in the command, so none has a best command: "
+                "let the reward charge for the command's square, or give no learner.basis"
+            )
+        policy = QuadraticPolicy(info, form, concave[-1])
     with serial_blas():
         condition = system.condition()
     result = Result(policy, len(run.iterates), run.stopped, condition, run.changes)

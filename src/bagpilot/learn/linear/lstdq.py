@@ -25,7 +25,7 @@ MAX_WEIGHTS = 6000
 # Features of next states are kept up to this size; the rest are computed again each iteration.
 CACHE_BYTES = 512 * 2**20
 _HISTORY_BYTES = 128 * 2**20  # of earlier policies' sums
-_BLOCK_FEATURES = 600_000  # a few fit in the last-level cache
+BLOCK_FEATURES = 600_000  # a few fit in the last-level cache
 _THREADED_FROM = 500_000  # features in all
 _PROBES = 256  # next states on which policies are compared
 
@@ -140,7 +140,7 @@ class Lstdq:
 
     def _split(self, mirror: tuple[Floats, Ints] | None) -> Iterator[_Block]:
         action_count, size = self.shape
-        length = max(_BLOCK_FEATURES // size, 2 * size)
+        length = max(BLOCK_FEATURES // size, 2 * size)
         groups = self.samples.actions.astype(np.int16) * 2 + self.samples.terminated
         for group in range(2 * action_count):
             action, terminal = divmod(group, 2)
