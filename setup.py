@@ -128,6 +128,7 @@ setup(
         ],
         "bagpilot.explorer": [
             f"random = {SETTINGS}.families:ExplorerSettings",
+            f"gentle = {SETTINGS}.explorers:GentleSettings",
             f"least_visited = {SETTINGS}.rooms:LeastVisitedSettings",
         ],
         "bagpilot.behaviour": [

@@ -1,6 +1,6 @@
 """Agents: what chooses the actions of one episode."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +15,14 @@ if TYPE_CHECKING:
 
 class Agent:
     """Lives for one episode, and may remember it."""
+
+    # Set this to be given every signal of the task, by `see`, before each `act`.
+    reads_signals = False
+    # Set this in `act` to have the episode cut after that action, as a time limit would.
+    finished = False
+
+    def see(self, signals: Mapping[str, float]) -> None:
+        """Take the state's signals by name, the unobserved ones too."""
 
     def act(self, observation: Sequence[float]) -> Action:
         """The index of the action to take, or the values of a real-valued command."""
@@ -35,6 +43,10 @@ class _Mixed(Agent):
         self, greedy: Agent, explorer: Agent, epsilon: float, rng: np.random.Generator
     ) -> None:
         self._greedy, self._explorer, self._epsilon, self._rng = greedy, explorer, epsilon, rng
+        self.reads_signals = explorer.reads_signals
+
+    def see(self, signals: Mapping[str, float]) -> None:
+        self._explorer.see(signals)
 
     def act(self, observation: Sequence[float]) -> Action:
         greedy, exploring = self._greedy.act(observation), self._explorer.act(observation)

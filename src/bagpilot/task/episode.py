@@ -69,6 +69,10 @@ class Episode:
         self.behaviour.begin(action, self._sensed)
         self._limit()
 
+    def cut_short(self) -> None:
+        """Truncate the episode at its next step."""
+        self.max_steps = min(self.max_steps, self.step.number + 1)
+
     def hold_stop(self) -> None:
         """In place of an action, hold the stop command for one period."""
         self._action, self._action_command = NO_ACTION, self.task.rest

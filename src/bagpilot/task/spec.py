@@ -1,8 +1,8 @@
 """The keys of a task file."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, SerializeAsAny
+from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from bagpilot.task.settings.base import (
     Count,
@@ -13,6 +13,7 @@ from bagpilot.task.settings.base import (
     Numbers,
     Positive,
     Range,
+    listed,
 )
 from bagpilot.task.settings.command import CommandSpec
 from bagpilot.task.settings.families import (
@@ -25,6 +26,8 @@ from bagpilot.task.settings.log import LogSpec
 from bagpilot.task.settings.signals import SignalSpecs
 
 MAX_ACTIONS = 256
+
+Formulas = Annotated[list[Formula], BeforeValidator(listed)]
 
 
 class MirrorSpec(Model):
@@ -65,6 +68,10 @@ class TaskSpec(Model):
     max_steps: Count = 1000
     mirror: MirrorSpec | None = None
     limits: dict[str, Range] = {}
+    # An expression for each of the command's values: the user's own controller, and one that
+    # brings the robot back to a start.
+    baseline: Formulas | None = None
+    home: Formulas | None = None
     ready: Formula | None = None
     ready_for: NonNegative = 0.5  # seconds, so that a pole swinging through upright is not ready
     max_age: Positive | None = None
@@ -84,3 +91,12 @@ class TaskSpec(Model):
     ] = None
     pictures: Names = ["value"]
     animation_speed: Annotated[float, Field(ge=0.01, le=1e4)] = 1.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _explore_around_a_baseline(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("baseline") is not None:
+            explore = given.get("explore", {})
+            if isinstance(explore, dict):
+                return {**given, "explore": {"kind": "gentle", **explore}}
+        return given

@@ -6,6 +6,7 @@ from typing import Any
 
 from bagpilot.errors import BagpilotError, unknown
 from bagpilot.task.actions import ActionSpace, CommandLimits
+from bagpilot.task.control_law import ControlLaw
 from bagpilot.task.expressions import RESERVED_NAMES, Expression
 from bagpilot.task.mirror import Mirror
 from bagpilot.task.outcome import Outcome
@@ -49,6 +50,9 @@ class Task:
         self.derived = self.derivation.expressions
         self.outcome = Outcome(spec, self.signals, self.expression)
         self.ready = None if spec.ready is None else self.expression("ready", spec.ready)
+        self.baseline, self.home = self._control_law("baseline"), self._control_law("home")
+        if self.home and not self.ready:
+            raise BagpilotError("home: give 'ready' too, which says when the robot is home")
         self.mirror = self._mirror()
         read = {name for expression in self.derived.values() for name in expression.names}
         self._command_keys = self._command_columns | {
@@ -127,6 +131,13 @@ class Task:
         for name in self.spec.limits:
             if name not in self.signals:
                 raise BagpilotError(f"limits: {unknown('signal', name, self.signals)}")
+
+    def _control_law(self, key: str) -> ControlLaw | None:
+        if (texts := getattr(self.spec, key)) is None:
+            return None
+        if key == "baseline" and self.long_actions:
+            raise BagpilotError("baseline: the behaviour makes this task's commands; remove one")
+        return ControlLaw(key, [self.expression(key, text) for text in texts], self.stop)
 
     def _mirror(self) -> Mirror | None:
         if self.spec.mirror is None:
