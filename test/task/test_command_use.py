@@ -8,6 +8,7 @@ from bagpilot.task.loading import make_task
 def use_of(*episodes):
     task = make_task(
         {
+            "name": "two_motors",
             "period": 0.01,
             "observation": ["x"],
             "command": {"columns": ["left", "right"], "range": [[-5, 5], [0, 1]]},
