@@ -5,9 +5,9 @@ BIN := $(VENV)/bin
 # Over a sourced ROS distribution, use its rclpy and its NumPy. The wheels must never stand beside it.
 ifdef ROS_DISTRO
 VENV_OPTIONS := --system-site-packages
-EXTRAS := dev,gym,cluster,textbook
+EXTRAS := dev,gym,cluster,onnx
 else
-EXTRAS := dev,gym,cluster,textbook,ros
+EXTRAS := dev,gym,cluster,onnx,ros
 endif
 # Left free, pip would take the newest Numba and upgrade NumPy for it, under the distribution's feet.
 PRESENT_NUMPY = $$($(BIN)/python -m pip list --format=freeze | grep -i '^numpy==')

@@ -68,6 +68,7 @@ setup(
             *(f"ros-{name}=={ROS_VERSIONS['messages']}" for name in ROS_PACKAGES),
         ],
         "gym": ["gymnasium>=1.0"],
+        "onnx": ["onnx>=1.14"],
         "cluster": ["dask[distributed]>=2023.1"],
         "textbook": [],
         "dev": [
@@ -75,6 +76,7 @@ setup(
             "pytest-timeout",
             "pytest-xdist",
             "hypothesis",
+            "onnxruntime",
             "ruff~=0.17.8",
             "mypy~=2.5.0",
             "import-linter",
@@ -97,6 +99,7 @@ setup(
             f"bicycle_textbook = {SETTINGS}.bicycle:TextbookBicycleSettings",
             f"rooms = {SETTINGS}.rooms:RoomsSettings",
             f"rooms_grid = {SETTINGS}.rooms:GridSettings",
+            f"office = {SETTINGS}.office:OfficeSettings",
             f"gym = {SETTINGS}.gym:GymSettings",
         ],
         "bagpilot.algorithm": [
@@ -129,6 +132,7 @@ setup(
         "bagpilot.explorer": [
             f"random = {SETTINGS}.families:ExplorerSettings",
             f"gentle = {SETTINGS}.explorers:GentleSettings",
+            f"frontier = {SETTINGS}.office:FrontierSettings",
             f"least_visited = {SETTINGS}.rooms:LeastVisitedSettings",
         ],
         "bagpilot.behaviour": [
@@ -137,6 +141,7 @@ setup(
         "bagpilot.policy": [
             "greedy = bagpilot.policy.greedy:GreedyPolicy",
             "quadratic = bagpilot.policy.quadratic:QuadraticPolicy",
+            "options = bagpilot.policy.hierarchy.policy:HierarchicalPolicy",
             "hierarchy = bagpilot.policy.hierarchy:HierarchicalPolicy",
         ],
         "bagpilot.picture": [
