@@ -15,6 +15,7 @@ _HOMES = {
     "assess": "assess.verdict",
     "collect": "worlds.rollouts",
     "evaluate": "worlds.rollouts",
+    "export": "policy.export.exporting",
     "load_policy": "policy.base",
     "load_samples": "samples.loading",
     "load_task": "task.loading",

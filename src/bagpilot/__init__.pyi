@@ -4,6 +4,7 @@ from bagpilot.learn.result import Result as Result
 from bagpilot.learn.training import train as train
 from bagpilot.policy.base import Policy as Policy
 from bagpilot.policy.base import load_policy as load_policy
+from bagpilot.policy.export.exporting import export as export
 from bagpilot.samples.loading import load_samples as load_samples
 from bagpilot.samples.transitions import Samples as Samples
 from bagpilot.sweeps import sweep as sweep

@@ -10,12 +10,12 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import UInt8MultiArray
 
 from bagpilot.errors import BagpilotError
+from bagpilot.files import POLICY
 from bagpilot.nodes.runtime import topics
 from bagpilot.nodes.runtime.events import Reporter
 from bagpilot.nodes.runtime.parameters import LearnerParameters
 from bagpilot.nodes.runtime.program import ERROR, OK, WARN, Program, Status, take_all
 from bagpilot.nodes.runtime.training_job import TrainingJob
-from bagpilot.policy.base import refuse_other_file
 from bagpilot.samples.bags.writer import BagWriter
 from bagpilot.samples.states import missing_fields
 from bagpilot.samples.vectors import VectorReader, VectorWriter
@@ -63,7 +63,7 @@ class Learner(Program[LearnerParameters]):
         # Whatever would fail after the robot has done its work fails now.
         if self._round_length or given.algorithm:
             learner_settings(self.task, given.algorithm or None)
-        refuse_other_file(self._policy_file)
+        POLICY.check(self._policy_file)
         for recording in given.data:
             if not Path(recording).exists():
                 raise BagpilotError(f"data: {recording} does not exist")

@@ -16,7 +16,7 @@ from pydantic import JsonValue
 import bagpilot
 from bagpilot import plugins
 from bagpilot.errors import BagpilotError
-from bagpilot.files import PathLike, write_atomically
+from bagpilot.files import POLICY, PathLike
 from bagpilot.policy.agents import Agent
 from bagpilot.samples.transitions import Samples
 from bagpilot.task.actions import Action
@@ -125,8 +125,7 @@ class Policy(ABC):
         return content.getvalue()
 
     def save(self, path: PathLike) -> Path:
-        refuse_other_file(path)
-        return write_atomically(path, self.to_bytes())
+        return POLICY.write(path, self.to_bytes())
 
 
 def refuse_other_file(path: PathLike) -> None:

@@ -32,6 +32,7 @@ class Samples:
     a row does not begin at the state that the row before it reached. `steps` numbers the state
     left within its episode, and `origins` gives each row's place in `sources`. `signals` and
     `next_signals` hold, by name, the signals that the task reads and does not observe.
+    `joined` names the sources whose readings were paired with commands by their times of arrival.
     """
 
     def __init__(
@@ -51,6 +52,7 @@ class Samples:
         next_signals: Columns | None = None,
         dropped: Mapping[str, int] | None = None,
         sources: Sequence[str] = (),
+        joined: Sequence[str] = (),
         notes: Sequence[str] = (),
     ) -> None:
         self.observations: Floats = _numbers("observations", observations, 2)
@@ -69,7 +71,7 @@ class Samples:
         self.origins: Ints = np.zeros(len(self), np.int32) if origins is None else origins
         self.signals, self.next_signals = dict(signals or {}), dict(next_signals or {})
         self.dropped = {cause: count for cause, count in (dropped or {}).items() if count}
-        self.sources, self.notes = tuple(sources), tuple(notes)
+        self.sources, self.joined, self.notes = tuple(sources), tuple(joined), tuple(notes)
         given = {name: getattr(self, name) for name in _COLUMNS}
         for name, column in {
             **given,
@@ -98,6 +100,7 @@ class Samples:
             signals={name: column[rows] for name, column in self.signals.items()},
             next_signals={name: column[rows] for name, column in self.next_signals.items()},
             sources=self.sources,
+            joined=self.joined,
         )
 
     @property
@@ -201,6 +204,7 @@ class Samples:
             origins=np.concatenate([at[p.origins] for at, p in zip(places, parts, strict=True)]),
             dropped=sum((Counter(part.dropped) for part in parts), Counter()),
             sources=sources,
+            joined=[source for part in parts for source in part.joined],
             notes=[note for part in parts for note in part.notes],
         )
 

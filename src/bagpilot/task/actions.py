@@ -45,7 +45,7 @@ class CommandLimits:
         if self.free:
             return commands
         slewed = np.minimum(np.maximum(commands, previous - self.change), previous + self.change)
-        return np.asarray(np.minimum(np.maximum(slewed, self.low), self.high))
+        return np.minimum(np.maximum(slewed, self.low), self.high)
 
 
 class ActionSpace(ABC):
@@ -118,7 +118,7 @@ class DiscreteActions(ActionSpace):
     def nearest(self, commands: Floats) -> Ints:
         weighted = self.table / np.where(self.high > self.low, self.high - self.low, 1) ** 2
         scores = commands @ weighted.T - (weighted * self.table).sum(axis=1) / 2
-        return np.asarray(scores.argmax(axis=1))
+        return scores.argmax(axis=1)
 
     def recognise(self, commands: Floats, tolerance: float | None = None) -> Ints:
         """By default a value may be off by half the spacing of the actions."""
@@ -163,7 +163,7 @@ class RealActions(ActionSpace):
         return np.asarray(actions, float).reshape(len(actions), self.width)
 
     def nearest(self, commands: Floats) -> Floats:
-        return np.asarray(np.minimum(np.maximum(commands, self.low), self.high))
+        return np.minimum(np.maximum(commands, self.low), self.high)
 
     def recognise(self, commands: Floats, tolerance: float | None = None) -> Floats:
         return commands

@@ -119,7 +119,10 @@ class Expression:
     def array(self, now: Values, previous: Values, count: int) -> Floats:
         """The values for `count` steps, from columns of that length."""
         with np.errstate(all="ignore"):
-            values = np.asarray(self._array(now, previous), dtype=float)
+            values = self._array(now, previous)
+        if not isinstance(values, np.ndarray | np.generic | float | int):
+            return np.broadcast_to(values, (count,))  # traced, for export
+        values = np.asarray(values, dtype=float)
         return values if values.shape == (count,) else np.full(count, values)
 
     def _error(self, problem: str) -> BagpilotError:

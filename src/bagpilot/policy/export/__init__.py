@@ -1,0 +1,1 @@
+"""A whole controller as a graph of a few operations, printed as C or as ONNX."""
