@@ -75,6 +75,7 @@ class TaskSpec(Model):
     ready: Formula | None = None
     ready_for: NonNegative = 0.5  # seconds, so that a pole swinging through upright is not ready
     max_age: Positive | None = None
+    frozen_after: Positive | None = None  # seconds for which a robot's readings may stand still
     drop_non_finite: bool = False
     log: LogSpec = LogSpec()
     behaviour: Annotated[
