@@ -59,7 +59,11 @@ class World(ABC):
 
     @abstractmethod
     def signals(self) -> dict[str, float]:
-        """A new dictionary with each of `task.sensed`, by name."""
+        """A new dictionary with each of `task.sensed`, and any set point that the world places."""
+
+    def figures(self, succeeded: bool) -> dict[str, float]:
+        """What only the world knows of the episode just ended, such as its collisions."""
+        return {}
 
     def joints(self) -> Joints | None:
         return None

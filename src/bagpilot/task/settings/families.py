@@ -1,8 +1,11 @@
 """The kinds of plug-in that a task file can name, with the keys that each kind shares."""
 
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
-from bagpilot.task.settings.base import Count, Model, NonNegative, Range, Section
+from pydantic import BeforeValidator
+
+from bagpilot.task.settings.base import Count, Model, NonNegative, Range, Section, listed
+from bagpilot.task.settings.hardware import MotorSpec, SensorSpec
 
 
 class Noise(Model):
@@ -26,6 +29,9 @@ class WorldSettings(Section):
     start: dict[str, Range] = {}
     noise: Noise = Noise()
     delay: NonNegative = 0.0
+    # For every one of the command's values, or one for each.
+    motor: Annotated[list[MotorSpec], BeforeValidator(listed)] = []
+    sensors: dict[str, SensorSpec] = {}
 
 
 class LearnerSettings(Section):
@@ -68,6 +74,7 @@ class ExplorerSettings(Section):
 
     kind: str = "random"
     episodes: Count = 100
+    rounds: Count = 1  # the most trainings of `demo`
     # Seconds for which a random action is held, drawn anew for each.
     hold: Range | None = None
     # Where given, these replace the task's own in exploring episodes.
