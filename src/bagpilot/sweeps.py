@@ -10,7 +10,7 @@ from typing import Any
 
 import bagpilot
 from bagpilot.errors import BagpilotError
-from bagpilot.files import PathLike, write_atomically
+from bagpilot.files import PathLike, check_folder, write_atomically
 from bagpilot.learn.training import train
 from bagpilot.parallel import Progress, run_all, silent
 from bagpilot.samples.loading import load_samples
@@ -47,6 +47,7 @@ def sweep(
     """
     if len(seeds) * math.prod(map(len, varied.values())) > MAX_RUNS:
         raise BagpilotError(f"a sweep may have at most {MAX_RUNS} runs")
+    check_folder(Path(folder, "runs"))
     planned = []
     loaded: dict[str, tuple[Samples, str]] = {}
     for values in product(*varied.values()):
@@ -94,4 +95,6 @@ def _run(task: Task, samples: Samples | None, seed: int, tests: int) -> Run:
         return {**run, "success_rate": 0.0, "error": str(error)}
     outcome = evaluate(task, result.policy, tests, seed).summary()
     del outcome["episodes"]
+    for name, use in outcome.pop("commands", {}).items():
+        outcome[f"{name}_travel"] = use["travel"]
     return {**run, **outcome, "stopped": result.stopped, "seconds": result.details["seconds"]}

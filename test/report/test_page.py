@@ -33,7 +33,9 @@ def test_train_and_report_give_the_same_verdict_on_one_self_contained_page(cli):
     assert set(links) == {"data:", "#verd"}
 
     before = (cli.folder / "policy.npz").read_bytes()
-    assert "not a page" in cli.refusal("report", task.name, "policy.npz", "bag", "-o", "policy.npz")
+    assert "not a report" in cli.refusal(
+        "report", task.name, "policy.npz", "bag", "-o", "policy.npz"
+    )
     assert (cli.folder / "policy.npz").read_bytes() == before
 
 

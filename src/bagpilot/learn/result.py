@@ -1,9 +1,12 @@
 """What a learner returns."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bagpilot.policy.base import Policy
+
+if TYPE_CHECKING:
+    from bagpilot.model.fitted import FittedModel
 
 
 @dataclass
@@ -17,6 +20,8 @@ class Result:
     changes: list[float] = field(default_factory=list)  # of the weights, relative, each iteration
     details: dict[str, Any] = field(default_factory=dict)  # JSON values, which `train` prints
     warnings: list[str] = field(default_factory=list)
+    # If the learner fitted one, the verdict uses it too.
+    model: "FittedModel | None" = field(default=None, repr=False)
 
     @property
     def algorithm(self) -> str:

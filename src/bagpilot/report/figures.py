@@ -1,12 +1,13 @@
 """What all pictures share."""
 
+from collections.abc import Iterable
 from io import BytesIO
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from bagpilot import plugins
-from bagpilot.files import PathLike, write_atomically
+from bagpilot.files import MARK, PICTURE, PathLike, check_folder
 from bagpilot.policy.base import Policy
 from bagpilot.samples.transitions import Samples
 from bagpilot.task.task import Task
@@ -19,7 +20,7 @@ def new_figure(width: float, height: float) -> Figure:
 
 def png(figure: Figure) -> bytes:
     content = BytesIO()
-    figure.savefig(content, format="png")
+    figure.savefig(content, format="png", metadata={"Software": MARK})
     return content.getvalue()
 
 
@@ -40,5 +41,12 @@ def task_figures(task: Task, policy: Policy, samples: Samples) -> dict[str, Figu
     return {name: figure for name, figure in drawn.items() if figure is not None}
 
 
+def check_figures(names: Iterable[str], folder: PathLike) -> None:
+    """Refuse, before the work, what `save_figures` would refuse."""
+    check_folder(folder)
+    for name in names:
+        PICTURE.check(Path(folder, f"{name}.png"))
+
+
 def save_figures(figures: dict[str, Figure], folder: PathLike) -> list[Path]:
-    return [write_atomically(Path(folder, f"{name}.png"), png(f)) for name, f in figures.items()]
+    return [PICTURE.write(Path(folder, f"{name}.png"), png(f)) for name, f in figures.items()]

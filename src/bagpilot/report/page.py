@@ -2,7 +2,6 @@
 
 from base64 import b64encode
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -12,8 +11,7 @@ from pydantic import ConfigDict
 
 from bagpilot import __version__
 from bagpilot.assess.verdict import Assessment, Evidence, assess
-from bagpilot.errors import BagpilotError
-from bagpilot.files import PathLike, write_atomically
+from bagpilot.files import MARK, REPORT, PathLike
 from bagpilot.learn.held_out import forecast_error, held_out_value
 from bagpilot.parallel import Progress, silent
 from bagpilot.policy.base import Policy
@@ -45,7 +43,7 @@ def write_report(
     task: Task, policy: Policy, samples: Samples, path: PathLike, progress: Progress = silent
 ) -> Assessment:
     """Judge the policy by the samples, and write the page."""
-    refuse_other_file(path)
+    REPORT.check(path)
     progress("judging", 0, 3)
     assessment = assess(task, policy, samples)
     evidence = assessment.evidence
@@ -68,6 +66,7 @@ def write_report(
         files(__package__).joinpath("page.html").read_text("utf-8")
     ).render(
         version=__version__,
+        mark=MARK,
         task=task,
         policy=policy,
         samples=samples,
@@ -83,14 +82,8 @@ def write_report(
         model=model,
         assessment=assessment,
     )
-    write_atomically(path, page.encode())
+    REPORT.write(path, page.encode())
     return assessment
-
-
-def refuse_other_file(path: PathLike) -> None:
-    """A report may replace a page, but never a recording, a policy or a task file."""
-    if Path(path).exists() and Path(path).suffix.lower() not in (".html", ".htm"):
-        raise BagpilotError(f"{path} exists and is not a page: name a file that ends in .html")
 
 
 def _of_model(evidence: Evidence, policy: Policy) -> dict[str, Any]:

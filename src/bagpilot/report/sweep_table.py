@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from bagpilot.files import FileKind
 from bagpilot.report.figures import literal, new_figure
 
 Runs = Sequence[Mapping[str, Any]]
 MEASURES = ("success_rate", "mean_steps", "mean_return")
+SPREADSHEET = FileKind.starting("a table of runs", r"([^\n]*,)?seed,transitions,success_rate,")
 
 
 def _text(value: Any) -> str:

@@ -1,12 +1,12 @@
-"""Whole episodes without ROS: to record, and to judge a policy."""
+"""Whole episodes without ROS: to record, and to try a policy."""
 
-import struct
 import time
-from array import array
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from statistics import fmean
+from typing import Any, NamedTuple
 
 from bagpilot.errors import BagpilotError
 from bagpilot.files import PathLike
@@ -14,16 +14,18 @@ from bagpilot.interrupts import uninterrupted
 from bagpilot.parallel import Progress, run_all, silent
 from bagpilot.policy.agents import Agent, start_agent
 from bagpilot.policy.base import Policy
-from bagpilot.samples.bags.writer import BagWriter
 from bagpilot.samples.states import columns_of, form_transitions
 from bagpilot.samples.transitions import Samples
-from bagpilot.samples.vectors import VectorWriter, new_run, state_names, state_values
+from bagpilot.samples.vectors import new_run, state_names
+from bagpilot.task.command_use import CommandUse
 from bagpilot.task.episode import Step
-from bagpilot.task.task import STEP_FIELDS, Task
+from bagpilot.task.task import Task
+from bagpilot.worlds.recorder import Recorder, packed
 from bagpilot.worlds.simulation import Simulation
 
-_BATCH_SECONDS = 0.1
 _SHARES = 64  # of a parallel recording: enough to keep workers even and progress moving
+
+Figures = Mapping[str, float]  # what a world counts or measures in an episode, such as collisions
 
 
 def play(
@@ -33,18 +35,26 @@ def play(
     step = simulation.reset(seed, episode, exploring)
     yield step
     while not (step.terminated or step.truncated):
-        step = simulation.step(agent.act(step.observation))
+        if agent.reads_signals:
+            agent.see(step.values)
+        action = agent.act(step.observation)
+        if agent.finished:
+            simulation.episode.cut_short()
+        step = simulation.step(action)
         agent.applied(step.command)
         yield step
 
 
-@dataclass(frozen=True)
+@dataclass
 class Evaluation:
-    """The outcome of each episode."""
+    """The outcome of each episode, and what all of them took."""
 
-    successes: list[bool]
-    steps: list[int]
-    returns: list[float]  # undiscounted
+    successes: list[bool] = field(default_factory=list)
+    steps: list[int] = field(default_factory=list)
+    returns: list[float] = field(default_factory=list)  # undiscounted
+    robot_seconds: float = 0.0
+    commands: dict[str, dict[str, float]] = field(default_factory=dict)  # see `CommandUse`
+    figures: dict[str, float] = field(default_factory=dict)
 
     @property
     def success_rate(self) -> float:
@@ -58,12 +68,15 @@ class Evaluation:
     def mean_return(self) -> float:
         return fmean(self.returns)
 
-    def summary(self) -> dict[str, float]:
+    def summary(self) -> dict[str, Any]:
         return {
             "episodes": len(self.steps),
             "success_rate": self.success_rate,
             "mean_steps": self.mean_steps,
             "mean_return": self.mean_return,
+            "robot_seconds": round(self.robot_seconds, 6),
+            **self.figures,
+            **({"commands": self.commands} if self.commands else {}),
         }
 
 
@@ -73,25 +86,51 @@ def evaluate(
     episodes: int = 10,
     seed: int = 0,
     *,
+    bag: PathLike | None = None,
     gui: bool = False,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Run a policy in the task's world; with `gui`, at the pace of the clock."""
+    """Run a policy in the task's world; with `gui`, at the pace of the clock.
+
+    A `bag` keeps the episodes, which are trials of the policy.
+    """
     _check(task, policy, episodes, seed)
-    outcome = Evaluation([], [], [])
-    with Simulation(task, gui) as simulation:
+    outcome, use, figures = Evaluation(), CommandUse(task), []
+
+    def measured(steps: Iterator[Step]) -> Iterator[Step]:
+        total, due = 0.0, time.monotonic()
+        use.new_episode()
+        for step in steps:
+            total += step.reward
+            outcome.robot_seconds += step.duration
+            if step.number and not task.long_actions:  # whose steps hold many commands
+                use.add(step.command)
+            if gui:
+                due += step.duration
+                time.sleep(max(0.0, due - time.monotonic()))
+            yield step
+        outcome.steps.append(step.number)
+        outcome.returns.append(total)
+
+    with ExitStack() as stack:
+        simulation = stack.enter_context(Simulation(task, gui))
+        recorder = _recorder(stack, bag, task)
         for episode in range(episodes):
             progress("evaluating", episode, episodes)
-            total, due = 0.0, time.monotonic()
-            for step in play(simulation, policy.start(), seed, episode):
-                total += step.reward
-                if gui:
-                    due += step.duration
-                    time.sleep(max(0.0, due - time.monotonic()))
+            steps = measured(play(simulation, policy.start(), seed, episode))
+            if recorder:
+                recorder.add_episode(episode, steps)
+            deque(steps, maxlen=0)
             outcome.successes.append(simulation.episode.succeeded())
-            outcome.steps.append(step.number)
-            outcome.returns.append(total)
+            figures.append(simulation.world.figures(outcome.successes[-1]))
+    outcome.commands, outcome.figures = use.summary(), _totals(figures)
     return outcome
+
+
+class Collection(NamedTuple):
+    samples: Samples
+    robot_seconds: float
+    figures: Figures
 
 
 def collect(
@@ -108,31 +147,51 @@ def collect(
 ) -> Samples:
     """Explore the task's world, and write a bag if one is named.
 
-    With a policy, the explorer acts with chance `epsilon` and the policy otherwise. The samples
+    With a policy, the explorer acts with chance `epsilon` and the policy otherwise. At 0 the
+    episodes are trials, with the starts and the length that `evaluate` gives them. The samples
     depend on the seed, and not on the number of workers.
     """
+    return gather(task, episodes, seed, bag, policy, epsilon, workers, scheduler, progress).samples
+
+
+def gather(
+    task: Task,
+    episodes: int | None,
+    seed: int,
+    bag: PathLike | None,
+    policy: Policy | None,
+    epsilon: float,
+    workers: int | None,
+    scheduler: str | None,
+    progress: Progress,
+) -> Collection:
+    """`collect`, with what the episodes took."""
     episodes = task.spec.explore.episodes if episodes is None else episodes
     _check(task, policy, episodes, seed)
-    names, rows = state_names(task), bytearray()
+    rows, figures = bytearray(), []
     job = (task, policy, epsilon, seed, new_run())
     with ExitStack() as stack:
         simulation = stack.enter_context(Simulation(task))  # a wrong world must leave no bag
-        with uninterrupted():
-            recorder = None if bag is None else stack.enter_context(closing(_Recorder(bag, task)))
+        recorder = _recorder(stack, bag, task)
+        recorded: Iterable[tuple[bytes, Figures]]
         if workers == 1 and scheduler is None:
-            size, shares = 1, _record(simulation, *job[1:], range(episodes))
+            recorded = _record(simulation, *job[1:], range(episodes))
         else:
             size = -(-episodes // _SHARES)
             jobs = [(*job, range(episodes)[at : at + size]) for at in range(0, episodes, size)]
             shares = run_all(_record_share, jobs, workers, scheduler)
-        for index, share in enumerate(shares):
-            progress("collecting", index * size, episodes)
-            rows += share
+            recorded = (episode for share in shares for episode in share)
+        for index, (states, own) in enumerate(recorded):
+            progress("collecting", index, episodes)
+            rows += states
+            figures.append(own)
             if recorder:
-                recorder.add(share)
+                recorder.add(states)
     source = str(bag) if bag is not None else f"{task.name}, seed {seed}"
     listed = task.actions.table if task.actions.discrete else None
-    return form_transitions(task, columns_of(names, rows), source=source, listed=listed)
+    table = columns_of(state_names(task), rows)
+    samples = form_transitions(task, table, source=source, listed=listed)
+    return Collection(samples, round(float(table["duration"].sum()), 6), _totals(figures))
 
 
 def _check(task: Task, policy: Policy | None, episodes: int, seed: int) -> None:
@@ -142,6 +201,11 @@ def _check(task: Task, policy: Policy | None, episodes: int, seed: int) -> None:
         policy.check(task)
 
 
+def _recorder(stack: ExitStack, bag: PathLike | None, task: Task) -> Recorder | None:
+    with uninterrupted():
+        return None if bag is None else stack.enter_context(Recorder(bag, task))
+
+
 def _record(
     simulation: Simulation,
     policy: Policy | None,
@@ -149,50 +213,25 @@ def _record(
     seed: int,
     run: int,
     episodes: Iterable[int],
-) -> Iterator[bytes]:
-    """Each episode's states, as rows of doubles."""
-    task = simulation.task
+) -> Iterator[tuple[bytes, Figures]]:
+    task, exploring = simulation.task, policy is None or epsilon > 0
     for episode in episodes:
-        agent, numbers = start_agent(task, policy, epsilon, seed, episode), []
-        for step in play(simulation, agent, seed, episode, exploring=True):
-            numbers += state_values(task, run, episode, step)
-        yield array("d", numbers).tobytes()
+        agent = start_agent(task, policy, epsilon, seed, episode)
+        states = packed(task, run, episode, play(simulation, agent, seed, episode, exploring))
+        yield states, simulation.world.figures(False)
 
 
 def _record_share(
     task: Task, policy: Policy | None, epsilon: float, seed: int, run: int, episodes: range
-) -> bytes:
+) -> list[tuple[bytes, Figures]]:
     with Simulation(task) as simulation:
-        return b"".join(_record(simulation, policy, epsilon, seed, run, episodes))
+        return list(_record(simulation, policy, epsilon, seed, run, episodes))
 
 
-class _Recorder(BagWriter):
-    """Stamps rows of states with simulated time, as the simulator node would."""
-
-    def __init__(self, path: PathLike, task: Task) -> None:
-        super().__init__(path, task)
-        names = state_names(task)
-        self._pack, self._row = VectorWriter(names).pack, struct.Struct(f"{len(names)}d")
-        self._topic, self._period, self._now_ns = f"/{task.name}/state", task.period, time.time_ns()
-        self._waiting, self._write_due = bytearray(), 0.0
-
-    def add(self, rows: bytes) -> None:
-        """Episodes are written in batches, which keeps the physics in the processor's cache."""
-        self._waiting += rows
-        if time.monotonic() >= self._write_due:
-            self._write_waiting()
-
-    def close(self) -> None:
-        with uninterrupted():
-            self._write_waiting()
-            super().close()
-
-    def _write_waiting(self) -> None:
-        duration = STEP_FIELDS.index("duration")
-        with uninterrupted():
-            rows, self._waiting = self._waiting, bytearray()
-            for values in self._row.iter_unpack(rows):
-                self._now_ns += round(1e9 * (values[duration] or self._period))
-                self.write(self._topic, self._now_ns, self._pack(self._now_ns, values))
-            self.flush_if_due()
-        self._write_due = time.monotonic() + _BATCH_SECONDS
+def _totals(episodes: list[Figures]) -> dict[str, float]:
+    """The sum of each figure; of a ratio, the mean over the episodes that give it."""
+    totals = {}
+    for name in dict.fromkeys(name for figures in episodes for name in figures):
+        values = [figures[name] for figures in episodes if name in figures]
+        totals[name] = fmean(values) if name.endswith("_ratio") else sum(values)
+    return totals

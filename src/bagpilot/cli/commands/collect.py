@@ -21,10 +21,12 @@ def command(
     overrides: options.Overrides = None,
     as_json: options.Json = False,
 ) -> None:
-    """Record exploring episodes in the task's world, without ROS."""
+    """Record episodes in the task's world, without ROS. With --policy --epsilon 0: trials."""
+    from bagpilot.worlds.rollouts import gather
+
     with working() as progress:
         task = bagpilot.load_task(task_name, overrides or ())
-        samples = bagpilot.collect(
+        samples, seconds, figures = gather(
             task,
             episodes,
             seed,
@@ -35,4 +37,5 @@ def command(
             scheduler=scheduler,
             progress=progress,
         )
-    show({"bag": output, "episodes": samples.episode_count, "transitions": len(samples)}, as_json)
+    counts = {"episodes": samples.episode_count, "transitions": len(samples)}
+    show({"bag": output, **counts, "robot_seconds": seconds, **figures}, as_json)

@@ -1,13 +1,14 @@
 """`bagpilot eval`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 import bagpilot
 from bagpilot.cli import options
 from bagpilot.cli.output import show, working
+from bagpilot.files import ANIMATION
 
 
 def command(
@@ -17,6 +18,9 @@ def command(
     seed: options.Seed = 0,
     gif: Annotated[
         Path | None, Option(help="Film the first episode, or its start and end.")
+    ] = None,
+    bag: Annotated[
+        Path | None, Option("-o", "--output", help="Keep the episodes, as trials, in a new bag.")
     ] = None,
     gui: options.Gui = False,
     overrides: options.Overrides = None,
@@ -28,8 +32,13 @@ def command(
     with working() as progress:
         task = bagpilot.load_task(task_name, overrides or ())
         policy = bagpilot.load_policy(policy_file)
-        outcome = bagpilot.evaluate(task, policy, episodes, seed, gui=gui, progress=progress)
-        summary: dict[str, Any] = outcome.summary()
+        if gif:
+            ANIMATION.check(gif)
+        summary = bagpilot.evaluate(
+            task, policy, episodes, seed, bag=bag, gui=gui, progress=progress
+        ).summary()
+        if bag:
+            summary["bag"] = bag
         if gif:
             from bagpilot.report.animation import animate
 

@@ -8,6 +8,7 @@ from typer import Option
 import bagpilot
 from bagpilot.cli import options
 from bagpilot.cli.output import show, working
+from bagpilot.files import REPORT
 
 
 def command(
@@ -19,11 +20,11 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Write one page of evidence on whether a policy will work."""
-    from bagpilot.report.page import refuse_other_file, write_report
+    from bagpilot.report.page import write_report
 
     with working() as progress:
         task = bagpilot.load_task(task_name, overrides or ())
-        refuse_other_file(output)
+        REPORT.check(output)
         policy = bagpilot.load_policy(policy_file, task)
         samples = bagpilot.load_samples(task, *recordings)
         assessment = write_report(task, policy, samples, output, progress)

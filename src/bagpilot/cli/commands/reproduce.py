@@ -9,7 +9,9 @@ from typer import Argument, Option
 
 from bagpilot.cli import options
 from bagpilot.cli.output import show, working
+from bagpilot.files import FileKind
 
+_FIGURES = FileKind.starting("an experiment's figures", r'\{"experiment": "\w+", "seed": ')
 _NAMES = "grid, boyan, chain, pendulum, bicycle, tetris or four_rooms."
 _OWN = "[default: the experiment's]"
 
@@ -28,23 +30,23 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Run an experiment of the papers, and show published beside measured."""
-    from bagpilot.files import write_atomically
-    from bagpilot.report.figures import save_figures
+    from bagpilot.report.figures import check_figures, save_figures
     from bagpilot.textbook.bench import Bench
     from bagpilot.textbook.reproduce import check_experiment, reproduce
 
     with working() as progress:
         check_experiment(name)
         bench = Bench(quick, seed, runs, tests, workers, scheduler, progress)
-        out.mkdir(parents=True, exist_ok=True)  # before the long work, in case it cannot be
+        stem = f"{name}_quick" if quick else name
+        check_figures([stem], out)
+        _FIGURES.check(out / f"{stem}.json")
         began = time.perf_counter()
         outcome = reproduce(name, bench)
         timings = {**outcome.timings, "seconds": round(time.perf_counter() - began, 1)}
         summary = {"experiment": name, "seed": seed, **outcome.summary(), **timings}
-        stem = f"{name}_quick" if quick else name
         files = {
             "plot": save_figures({stem: outcome.figure()}, out)[0],
-            "figures": write_atomically(out / f"{stem}.json", json.dumps(summary).encode()),
+            "figures": _FIGURES.write(out / f"{stem}.json", json.dumps(summary).encode()),
         }
     if as_json:
         show({**summary, **files}, as_json)

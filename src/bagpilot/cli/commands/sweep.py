@@ -32,12 +32,13 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Explore, train and evaluate over seeds and settings, in parallel."""
-    from bagpilot.files import write_atomically
-    from bagpilot.report.figures import png
-    from bagpilot.report.sweep_table import MEASURES, plot, spreadsheet, summarise
+    from bagpilot.report.figures import check_figures, save_figures
+    from bagpilot.report.sweep_table import MEASURES, SPREADSHEET, plot, spreadsheet, summarise
     from bagpilot.sweeps import sweep
 
     with working() as progress:
+        check_figures(["sweep"], out)
+        SPREADSHEET.check(out / "runs.csv")
         runs = sweep(
             task_name,
             _varied(vary or []),
@@ -54,8 +55,8 @@ def command(
         refusals = dict.fromkeys(run["error"] for run in runs if "error" in run)
         result = {
             "runs": len(runs),
-            "table": write_atomically(out / "runs.csv", spreadsheet(runs)),
-            "plot": write_atomically(out / "sweep.png", png(plot(summary))),
+            "table": SPREADSHEET.write(out / "runs.csv", spreadsheet(runs)),
+            "plot": save_figures({"sweep": plot(summary)}, out)[0],
             "warnings": [f"counted as a failure: {refusal}" for refusal in refusals],
         }
     if not as_json:

@@ -8,6 +8,7 @@ from typer import Option
 import bagpilot
 from bagpilot.cli import options
 from bagpilot.cli.output import show, working
+from bagpilot.files import POLICY
 
 
 def command(
@@ -22,11 +23,14 @@ def command(
 ) -> None:
     """Learn a policy from bags or logs, and say whether it will work."""
     from bagpilot.assess.verdict import assess
-    from bagpilot.policy.base import refuse_other_file
 
     with working() as progress:
         task = bagpilot.load_task(task_name, overrides or ())
-        refuse_other_file(output)
+        POLICY.check(output)
+        if pictures:
+            from bagpilot.report.figures import check_figures, save_figures, task_figures
+
+            check_figures(task.spec.pictures, pictures)
         samples = bagpilot.load_samples(task, *recordings)
         result = bagpilot.train(task, samples, algorithm, seed=seed, progress=progress)
         summary = {"policy": result.policy.save(output), "episodes": samples.episode_count}
@@ -35,7 +39,5 @@ def command(
             progress("judging", 0, 1)
             verdict = assess(task, result.policy, samples).summary()
         if pictures:
-            from bagpilot.report.figures import save_figures, task_figures
-
             summary["pictures"] = save_figures(task_figures(task, result.policy, samples), pictures)
     show({**summary, "dropped": samples.dropped, **result.summary(), **verdict}, as_json)
