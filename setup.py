@@ -52,7 +52,7 @@ setup(
         "rosbags>=0.11",
         "mcap>=1.6",
         "jinja2>=3.0",
-        "duckdb>=1.2",
+        "python-dateutil>=2.8",
         "xacro>=2.1",
         "zstandard>=0.19",
         "lz4>=4",
@@ -81,6 +81,7 @@ setup(
             "mypy~=2.5.0",
             "import-linter",
             "types-PyYAML",
+            "types-python-dateutil",
         ],
     },
     entry_points={

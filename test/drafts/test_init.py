@@ -82,7 +82,7 @@ def test_an_unpublished_velocity_becomes_a_difference(tmp_path, draft):
 
 
 def test_any_headings_of_a_log_stay_text(tmp_path, draft):
-    headings = ["θ: {rad}", "if", "1 # x", "true", "a\nreward: 5", "step size"]
+    headings = ["θ: {rad}", "if", "1 # x", "true", "a\nperiod: 5", "step size"]
     head = ",".join(f'"{name}"' for name in ["Time [ms]", *headings, "motor pwm", "note"])
     rows = [",".join(map(str, [20 * n, *[n] * 6, n % 2, "ok"])) for n in range(9)]
     (log := tmp_path / "log.csv").write_text("\n".join([head, *rows]), encoding="utf-8")
@@ -94,7 +94,7 @@ def test_any_headings_of_a_log_stay_text(tmp_path, draft):
 
 def test_a_xacro_pendulum_is_measured_from_upright_and_obeys_its_equation(pendulum, draft):
     task = draft(pendulum, "world.time_step=1e-4")
-    assert task.definition("hinge_position") == "wrap(hinge_raw - pi)"
+    assert task.derived["hinge_position"].canonical == "wrap(hinge_raw - pi)"
     plant = Plant(task)
     plant.world.reset({"hinge_raw": math.pi + 0.3}, None)
     plant.world.advance([0.2], 0.002)

@@ -38,7 +38,53 @@ def test_a_row_is_a_state_and_the_command_issued_then(load):
     assert samples.dropped == {}
 
 
+def timed(heading, spell):
+    """The log with its times, given in milliseconds, written another way."""
+    rows = [f"{spell(100 * int(row[2]))}{row[3:]}" for row in ROWS]
+    return HEADER.replace("time", heading) + "".join(rows)
+
+
+def reordered(rows):
+    return "".join(",".join(row.strip().split(",")[::-1]) + "\n" for row in rows)
+
+
+NUMBERS = re.sub(",(episode|a|b),", ",", LOG).replace("3.5,\n", "3.5,0\n")
 SAME = {
+    "milliseconds by the period": timed("time", lambda ms: 1234 + ms),
+    "milliseconds by name": timed("timeMs", lambda ms: ms),
+    "microseconds by a row of units": timed("time", lambda ms: 1000 * ms).replace(
+        "force\n", "force\n\xb5s,,rad,rad/s,N\n"
+    ),
+    "minutes": timed("Time (min)", lambda ms: ms / 60_000),
+    "nanoseconds since 1970": timed("%time", lambda ms: 1_700_000_000_000_000_000 + ms * 10**6),
+    "two columns": timed(
+        "stamp.sec,stamp.nanosec", lambda ms: f"{17 + (900 + ms) // 1000},{(900 + ms) % 1000}000000"
+    ),
+    "minutes and seconds over the hour": timed(
+        "time", lambda ms: ["59:59.9", "00:00.0", "00:00.1"][ms // 100]
+    ),
+    "day first over midnight": timed(
+        "time",
+        lambda ms: ["03.05.2024 23:59:59.9", "04.05.2024 00:00:00.0", "04.05.2024 00:00:00.1"][
+            ms // 100
+        ],
+    ),
+    "month first over noon": timed(
+        "time",
+        lambda ms: ["3/5/24 11:59:59.9 AM", "3/5/24 12:00:00.0 PM", "3/5/24 12:00:00.1 PM"][
+            ms // 100
+        ],
+    ),
+    "slashes throughout": timed("time", lambda ms: f"2024/03/05/10:59:50.{ms:03}"),
+    "no times": re.sub(r"(?m)^[^,]*,", "", LOG),
+    "units in the headings": LOG.replace("angle,rate", "Angle (rad),Rate [rad/s]"),
+    "header again in another order": HEADER + "".join(ROWS[:3]) + reordered([HEADER, *ROWS[3:]]),
+    "aligned by spaces": "# " + NUMBERS.replace(",", "    ").replace("\n", " \n  "),
+    "labels": "boot ok\n"
+    + re.sub(
+        r"(.*),(.*),(.*),(.*)", r"time=\1 rate: \3\tangle:\2, force=\4", NUMBERS.partition("\n")[2]
+    ),
+    "a serial monitor's stamps": re.sub(r"(?m)^(?=.)", "10:59:50.123 -> ", "Ready\n" + LOG),
     "semicolons and decimal commas": LOG.replace(",", ";").replace(".", ","),
     "tabs": LOG.replace(",", "\t"),
     "spaces after commas": LOG.replace(",", ", "),
@@ -73,8 +119,10 @@ WRONG = {
     "'1,250'.*one decimal mark": LOG.replace("0.25", '"1,250"'),
     "Did you mean 'angel'": LOG.replace("angle", "angel"),
     "two columns called 'rate'": LOG.replace("episode", "rate"),
-    "log.time": LOG.replace("time", "stamp"),
-    "every 100 s.*log.time_unit": LOG.replace("\n0.1", "\n100").replace("\n0.2", "\n200"),
+    "'when' rises like one.*log.time": "when,angle,rate,force\n"
+    + "".join(f"{n / 5},1,2,0\n" for n in range(9)),
+    "every 100 s.*log.time_unit": timed("time [s]", lambda ms: ms),
+    "'1,300'.*log.decimal": 'time,angle,rate,force\n0,"1,250",1,0\n1,"1,300",1,0\n',
     "has no header": "".join(ROWS),
     "no whole row": HEADER,
     "is empty": "",
@@ -87,6 +135,23 @@ WRONG = {
 def test_a_doubtful_log_is_refused_with_the_place(load, cause):
     with pytest.raises(BagpilotError, match=cause):
         load(WRONG[cause])
+
+
+@pytest.mark.parametrize(("separator", "mark"), [(",", ","), (";", "."), ("\t", ","), (";", " ")])
+def test_thousands_are_told_from_decimals_by_the_rest_of_their_column(load, separator, mark):
+    counts = [0, 640, 1105, -999, -2000, 12]
+    rows = [[100 * n, f"{count:,}".replace(",", mark), 1, 0] for n, count in enumerate(counts)]
+    cells = [[f'"{cell}"' if separator in str(cell) else str(cell) for cell in row] for row in rows]
+    text = "\n".join(map(separator.join, [["time", "angle", "rate", "force"], *cells]))
+    assert load(text).next_observations[:, 0].tolist() == counts[1:]
+
+
+def test_messages_of_a_slower_sensor_stand_until_the_next(load):
+    rows = [(0.12 * n, f"{n},0,") for n in range(50)] + [
+        (0.1 * n + 0.001, ",,10") for n in range(59)
+    ]
+    samples = load("time,angle,rate,force\n" + "".join(f"{t},{row}\n" for t, row in sorted(rows)))
+    assert samples.observations[:, 0].tolist() == [(100 * n + 1) // 120 for n in range(59)]
 
 
 def test_columns_and_the_unit_of_time_can_be_named(load):

@@ -29,6 +29,8 @@ class Draft:
     sections: dict[str, list[str]] = field(default_factory=dict)
     to_do: list[str] = field(default_factory=list)
     watched: str | None = None  # the signal for the example of a termination
+    terminated: str | None = None  # an expression, where the source shows one
+    checked: dict[str, Any] = field(default_factory=dict)  # what came of running it on its source
 
     def name_for(self, text: str) -> str:
         """A new name that expressions can use."""
@@ -71,25 +73,40 @@ class Draft:
             self.to_do.append("give command.stop before running on a robot")
 
     def take_commands(self, times: Floats, commands: Floats, shortest: float = 0.0) -> None:
-        """Set the actions from recorded commands, and a period of about `shortest` or more."""
+        """From recorded commands, set actions or a range, and a period of `shortest` or more."""
         intervals = np.diff(times)
         if (intervals > 0).any():
             interval = float(np.median(intervals[intervals > 0]))
             period = interval * max(1, math.ceil(shortest / interval - 0.1))
-            self.period = min(max(float(f"{period:.2g}"), 1e-4), 3600)
+            self.period = min(max(_round_figure(period), 1e-4), 3600)
             self.period_note += f"; commands came every {interval:.4g} s, and a multiple will do"
         commands = commands[np.isfinite(commands).all(axis=1)]
         actions, counts = np.unique(commands + 0.0, axis=0, return_counts=True)
-        notes = [f"seen {count}x" for count in counts]
-        if not 2 <= len(actions) <= _MAX_ACTIONS:
-            self.to_do.append("check the actions, which are a guess")
-            actions = _grid(commands)
-            notes = ["recorded commands count as the nearest action"] + [""] * (len(actions) - 1)
-        for index, (values, note) in enumerate(zip(actions.tolist(), notes, strict=True)):
-            self.add("actions", f"a{index}", values, note)
+        if 2 <= len(actions) <= min(_MAX_ACTIONS, max(len(commands) / 2, 2)):
+            for index, (values, count) in enumerate(zip(actions.tolist(), counts, strict=True)):
+                self.add("actions", f"a{index}", values, f"seen {count}x")
+            return
+        self.add("command", "range", [_range_of(values) for values in commands.T], "as recorded")
+        self.to_do.append("check command.range: a policy may use all of it")
+
+    def follow(self, name: str, text: str, source: dict[str, Any], values: Floats) -> None:
+        """Observe a set point, which took these values, and let the signal `name` track it."""
+        low, high = _range_of(values[np.isfinite(values)])
+        set_point = self.observe(text, {**source, "set_point": [low, high]})
+        self.track(name, set_point, float(f"{(high - low) / 50:.1g}"))
+
+    def track(self, name: str, to: str | float, within: float) -> None:
+        if "track" not in self.sections:
+            self.to_do.append("set each tolerance under `track`, which is a guess")
+        self.add("track", name, {"to": to, "within": within})
 
     def text(self, name: str) -> str:
         watched = self.watched or self.observed[0]
+
+        goals = [
+            f"# track: {{{watched}: {{to: 0, within: 0.05}}}}",
+            "# reward: -1 if terminated else 0",
+        ]
 
         def section(key: str, note: str) -> list[str]:
             lines = self.sections.get(key)
@@ -105,11 +122,14 @@ class Draft:
                 *section("signals", "sensed, but not seen by the policy"),
                 *section("observation", "what the policy sees; the fewer, the less data it needs"),
                 *section("log", "where the log keeps its times"),
-                *section("command", "where an action's values go"),
+                *section("command", "where the command's values go"),
                 *section("actions", "the commands that the policy chooses from; name them freely"),
+                *section("track", "what should follow what, and how closely"),
                 "# Expressions read the state reached; prev.<name> reads the state left.",
-                f"# terminated: abs({watched}) > 0.6",
-                "# reward: -1 if terminated else 0",
+                f"terminated: {self.terminated}"
+                if self.terminated
+                else f"# terminated: abs({watched}) > 0.6",
+                *([] if "track" in self.sections else goals),
                 "max_steps: 1000   # an episode that lasts this long has succeeded",
                 f"# limits: {{{watched}: [-1, 1]}}   # past these a real robot is stopped",
                 "",
@@ -118,31 +138,28 @@ class Draft:
         )
 
     def steps(self) -> list[str]:
-        return ["write `reward`, and `terminated` if an episode can fail", *self.to_do]
+        goal = "write `track` or `reward`, and `terminated` if an episode can fail"
+        return self.to_do if "track" in self.sections else [goal, *self.to_do]
 
 
-def _grid(commands: Floats) -> Floats:
-    """Evenly spaced actions over nearly all commands; for many values, one value at a time."""
-    width = commands.shape[1]
-    axes = []
-    for values in commands.T if len(commands) else np.zeros((width, 1)):
-        low, high = np.percentile(values, [1, 99])
-        low, high = (values.min(), values.max()) if low == high else (low, high)
-        reach = float(f"{max(-low, high):.2g}")
-        low, high = (
-            (-reach, reach) if low < 0 < high else (float(f"{low:.3g}"), float(f"{high:.3g}"))
-        )
-        axes.append(np.unique(np.linspace(low, high, 5 if width == 1 else 3).round(9)))
-    if width <= 2:
-        actions = np.array(np.meshgrid(*axes, indexing="ij")).reshape(width, -1).T
-    else:
-        middle = np.array([axis[len(axis) // 2] for axis in axes])
-        moves = [(at, axis[end]) for at, axis in enumerate(axes) for end in (0, -1)]
-        others = [np.where(np.arange(width) == at, value, middle) for at, value in moves]
-        actions = np.unique([middle, *others], axis=0)
-    if len(actions) < 2:  # only one command was recorded
-        actions = np.array([np.zeros(width), actions[0] if actions.any() else np.ones(width)])
-    return np.asarray(actions + 0.0)
+def _round_figure(value: float) -> float:
+    """Two digits, or four where those would be off, as at 30 Hz."""
+    rounded = float(f"{value:.2g}")
+    return (
+        rounded
+        if abs(rounded / value - 1) < 0.009 or rounded == float(f"{value:.1g}")
+        else float(f"{value:.4g}")
+    )
+
+
+def _range_of(values: Floats) -> list[float]:
+    """Round numbers around the values. Where they take both signs, the same on either side."""
+    low, high = (float(values.min()), float(values.max())) if len(values) else (-1.0, 1.0)
+    if low < 0 < high or low == high:
+        high = max(-low, abs(high)) or 1.0
+        low = -high
+    digit = 10.0 ** math.floor(math.log10((high - low) / 2) - 1)
+    return [math.floor(low / digit + 1e-9) * digit, math.ceil(high / digit - 1e-9) * digit]
 
 
 def _plain(text: str) -> str:

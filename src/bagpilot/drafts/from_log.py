@@ -4,70 +4,158 @@ import re
 
 import numpy as np
 
+from bagpilot.arrays import Floats
+from bagpilot.drafts import headings
 from bagpilot.drafts.draft import Draft
 from bagpilot.errors import BagpilotError
-from bagpilot.samples.sources.csv_log import SECONDS, read_times
-from bagpilot.samples.sources.csv_table import Table
+from bagpilot.samples.sources.csv_log import episode_column
+from bagpilot.samples.sources.csv_table import Table, words_of
+from bagpilot.samples.sources.log_clock import SECONDS, Clock, read_clock
+from bagpilot.task.settings.log import LogSpec
 
-_TIMES = {"time", "t", "timestamp", "stamp", "seconds", "millis", "micros", "elapsed"}
-_COMMANDS = (
-    {"command", "cmd", "action", "u", "control", "ctrl"},
-    {"torque", "force", "effort", "tau", "pwm", "voltage", "duty", "throttle", "input"},
-)
-_EPISODES = {"episode", "trial", "run", "ep"}
-_BOOKKEEPING = {"step", "index", "reward", "done", "terminated", "truncated", "seq", "id"}
-_UNITS = {"ms": "ms", "millis": "ms", "us": "us", "micros": "us", "ns": "ns"}
+_EPISODES = (["trial"], ["run"], ["ep"])
 
 
-def draft_from_log(table: Table) -> Draft:
+def draft_from_log(table: Table, spec: LogSpec) -> Draft:
+    """`spec` holds what the user has said of the log."""
     draft = Draft(table.path.name)
-    words = {
-        index: set(re.findall(r"[a-z]+", name.lower()))
-        for index, name in enumerate(table.names)
-        if name and table.find(name) == index
-    }
-    clock = table.find("time")
-    if clock is None:
-        clock = next((index for index in words if words[index] & _TIMES), None)
-    if clock is None:
-        clock = table.require("time", "A log needs a column of times")
-    time, is_date = read_times(table, clock)
-    rows = time.numeric & ~table.short
+    clock = read_clock(table, spec)
+    rows = ~table.short & (True if clock is None else ~np.isnan(clock.values))
     if rows.sum() < 2:
         raise BagpilotError(f"{table.path} needs two rows or more with a time")
-    unit = "s" if is_date else _unit(words.pop(clock), float(np.median(time.values[rows])))
-    if table.names[clock].lower() != "time":
-        draft.add("log", "time", table.names[clock])
-    if unit != "s":
-        draft.add("log", "time_unit", unit, "s, ms, us or ns")
-    for index in [index for index in words if words[index] and words[index] <= _EPISODES][:1]:
-        draft.add("log", "episode", table.names[index])
-        del words[index]
-
-    columns = {index: table.numbers(index) for index in words if index != clock}
-    values = {i: column.values[rows] for i, column in columns.items() if column.numeric[rows].any()}
-    measured = [index for index in values if not words[index] <= _BOOKKEEPING or not words[index]]
-    if len(measured) < 2:
+    times = _times(draft, table, clock, spec)[rows]
+    episode = episode_column(table)
+    for index, name in enumerate(table.names):
+        if episode is None and not spec.episode and words_of(name) in _EPISODES:
+            draft.add("log", "episode", name)
+            episode = index
+    columns = {}
+    for index, name in enumerate(table.names):
+        if (
+            name
+            and table.find(name) == index
+            and index not in (episode, *(clock.columns if clock else ()))
+        ):
+            values = table.numbers(index, spec.decimal).values[rows]
+            if np.isfinite(values).any() and not headings.is_bookkeeping(name, values):
+                columns[name] = np.where(np.isfinite(values), values, np.nan)
+    if len(columns) < 2:
         raise BagpilotError(f"{table.path} needs a column of observations and one of commands")
-    named = ([index for index in measured if words[index] & kind] for kind in _COMMANDS)
-    commanded = next((found for found in named if 0 < len(found) < len(measured)), measured[-1:])
-    draft.to_do.append("check that command.columns holds what was commanded, and nothing measured")
-    for index, column in values.items():
-        if index not in commanded:
-            low, high, name = np.nanmin(column), np.nanmax(column), table.names[index]
-            used = index in measured and (bool(low < high) or not draft.observed)
-            draft.observe(name, {"column": name}, f"{low:.4g} to {high:.4g}", used)
-    draft.add("command", "columns", [table.names[index] for index in commanded])
-    commands = np.column_stack([values[index] for index in commanded])
+
+    commanded, sure = headings.commands_among(columns)
+    observed = _observe(draft, {name: columns[name] for name in columns if name not in commanded})
+    if not commanded:
+        draft.add("command", "columns", ["command"], "no column looks like one")
+        draft.to_do.append("name the column of commands as command.columns, and give its range")
+        draft.take_commands(times, np.full((len(times), 1), np.nan))
+        return draft
+    if not sure:
+        draft.to_do.append(
+            "check that command.columns holds what was commanded, and nothing measured"
+        )
+    draft.add("command", "columns", commanded)
+    commands = np.column_stack([columns[name] for name in commanded])
     given = ~np.isnan(commands).all(axis=1)
-    times = (time.values[rows] - time.values[rows][0]) * SECONDS[unit]
-    draft.take_commands(times[given], commands[given])
+    spans = [np.diff(times[~np.isnan(columns[name])]) for name in observed]
+    slowest = max((float(np.median(span)) for span in spans if len(span)), default=0.0)
+    draft.take_commands(times[given], commands[given], slowest)
     draft.to_do.append("give each angle that turns freely `wrap: true`")
     return draft
 
 
-def _unit(words: set[str], typical: float) -> str:
-    """By the column's name, or else by the size of a count since 1970."""
-    for word in words & _UNITS.keys():
-        return _UNITS[word]
-    return next((unit for unit in SECONDS if 1e9 < typical * SECONDS[unit] < 4e9), "s")
+def _times(draft: Draft, table: Table, clock: Clock | None, spec: LogSpec) -> Floats:
+    """Each row's, in seconds."""
+    if clock is None:
+        if spec.time is None:
+            draft.add("log", "time", False, "the log has no times, so it has a row each period")
+        draft.to_do.append("give the true `period`: the log has no times")
+        return np.full(len(table), np.nan)
+    name, unit, known = (
+        table.names[clock.columns[0]],
+        clock.unit,
+        clock.values[~np.isnan(clock.values)],
+    )
+    if name.lower() != "time" and not spec.time:
+        draft.add("log", "time", name)
+    if unit is None and clock.interval >= 1:
+        # A counter of milliseconds seldom starts at zero, or keeps exact time.
+        regular = clock.interval < 10 and not (known % clock.interval).any()
+        unit = "s" if regular else "ms" if clock.interval < 2000 else "us"
+        draft.to_do.append(
+            f"check log.time_unit and `period`: '{name}' rises by {clock.interval:g} a row, and "
+            f"nothing says in what unit; {unit} is a guess"
+        )
+        draft.add("log", "time_unit", unit, "a guess: s, ms, us, ns, min, h or d")
+    return np.asarray((clock.values - known[0]) * SECONDS[unit or "s"])
+
+
+def _observe(draft: Draft, columns: dict[str, Floats]) -> list[str]:
+    """Observe what varies and is sensed, once each; offer the rest. Give the observed headings."""
+    words = {heading: set(words_of(heading)) for heading in columns}
+    references = [h for h in columns if words[h] & headings.REFERENCE]
+    quaternion = _quaternion(draft, columns)
+    stems = [_stem(h) for h in columns if not words[h] & (headings.FILTERED | headings.REFERENCE)]
+    wanted = (
+        [
+            heading
+            for heading, values in columns.items()
+            if np.nanmin(values) < np.nanmax(values)
+            and heading not in (*references, *quaternion)
+            # A torque that was not commanded follows from the one that was.
+            and not words[heading] & {"tau", "torque", "effort"}
+            and not (words[heading] & headings.FILTERED and _stem(heading) in stems)
+        ]
+        or ([] if quaternion else list(columns)[:1])
+    )
+    followed = {h: _follower(h, columns, wanted) for h in references if h not in wanted}
+    names = {}
+    for heading, values in columns.items():
+        if not followed.get(heading) and heading not in quaternion:
+            note = f"{np.nanmin(values):.4g} to {np.nanmax(values):.4g}"
+            names[heading] = draft.observe(heading, {"column": heading}, note, heading in wanted)
+    for heading, follower in followed.items():
+        if follower and names[follower] in draft.observed:
+            draft.follow(names[follower], heading, {"column": heading}, columns[heading])
+        elif not words[heading] & headings.ACTUATOR:
+            draft.to_do.append(f"if '{heading}' is a set point, give it `set_point` and `track` it")
+    return [*wanted, *quaternion]
+
+
+def _stem(heading: str) -> tuple[str, ...]:
+    """What `pos_des1`, `pos_meas1` and `pos_filt1` share."""
+    roles = headings.REFERENCE | headings.MEASURED | headings.FILTERED | {"point"}
+    return (
+        *(word for word in words_of(heading) if word not in roles),
+        *re.findall(r"\d+", heading),
+    )
+
+
+def _follower(reference: str, columns: dict[str, Floats], sensed: list[str]) -> str | None:
+    """The signal that a reference is for: by its name, or else the one that stays near it."""
+    if set(words_of(reference)) & headings.ACTUATOR:
+        return None
+    for heading in sensed:
+        if _stem(heading) == _stem(reference):
+            return heading
+    if len(sensed) == 1:
+        return sensed[0]
+    wanted, misses = columns[reference], {}
+    for heading in sensed:
+        gaps = np.abs(columns[heading] - wanted)
+        if not np.isnan(gaps).all():
+            misses[heading] = np.nanmedian(gaps) / (np.nanstd(wanted) + 1e-300)
+    nearest = min(misses, key=misses.__getitem__, default=None)
+    return nearest if nearest and misses[nearest] < 0.4 else None
+
+
+def _quaternion(draft: Draft, columns: dict[str, Floats]) -> list[str]:
+    """Observe the pitch of the first orientation among the columns; give its four headings."""
+    for heading in columns:
+        parts = [heading[:-1] + axis for axis in ("xyzw" if heading.endswith("w") else "XYZW")]
+        if heading[-1] in "wW" and all(part in columns for part in parts):
+            x, y, z, w = names = [draft.name_for(f"q{axis}") for axis in "xyzw"]
+            for name, part in zip(names, parts, strict=True):
+                draft.add("signals", name, {"column": part})
+            draft.observe("pitch", {"expr": f"asin(clip(2 * ({w} * {y} - {z} * {x}), -1, 1))"})
+            return parts
+    return []

@@ -15,6 +15,10 @@ def command(
     output: Annotated[
         Path | None, Option("-o", "--output", help="The task file. [default: NAME.yaml]")
     ] = None,
+    overrides: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="A key of `log`, such as log.time_unit=ms."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Draft a task file from a bag, a log or a robot's description."""
@@ -22,6 +26,6 @@ def command(
 
     target = output or task_file(name)
     with working():
-        draft = write_draft(name, source, target)
+        draft = write_draft(name, source, target, overrides or ())
     summary = {"task": target, "period": draft.period, "observation": draft.observed}
-    show({**summary, "to_do": draft.steps()}, as_json)
+    show({**summary, "checked": draft.checked, "to_do": draft.steps()}, as_json)

@@ -4,55 +4,69 @@ import numpy as np
 
 from bagpilot.arrays import Bools, Floats, Ints
 from bagpilot.errors import BagpilotError
-from bagpilot.samples.sources.csv_table import Column, Table
+from bagpilot.samples.sources.csv_table import Column, Table, words_of
 from bagpilot.samples.sources.joining import SILENCE, Series, check_joinable, join
+from bagpilot.samples.sources.log_clock import SECONDS, Clock, read_clock
 from bagpilot.samples.transitions import MAX_MAGNITUDE, Samples
 from bagpilot.task.task import Task
 
-SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+_EPISODE_HEADINGS = (["episode"], ["episode", "index"], ["episode", "id"])
 
 
 def read_log(task: Task, table: Table) -> Samples:
-    source = str(table.path)
+    source, spec = str(table.path), task.spec.log
     check_joinable(task, source)
-    clock = table.require(task.spec.log.time or "time", "Name the column of times as log.time")
+    # A set point that the log does not hold stays at its default.
     sensed = {
         name: table.require(signal.column or name, f"Name the column of '{name}' as its 'column'")
         for name, signal in task.inputs.items()
+        if not signal.set_point or signal.column or table.find(name) is not None
     }
     commanded = [
         table.require(name, "Name the command's as command.columns") for name in task.command_names
     ]
-    columns = {index: table.numbers(index) for index in (*sensed.values(), *commanded)}
-    time, is_date = read_times(table, clock)
+    columns = {i: table.numbers(i, spec.decimal) for i in (*sensed.values(), *commanded)}
+    clock = read_clock(table, spec, frozenset(columns))
     # Rows without any number are units, notes, or the header again.
-    numeric = np.any([column.numeric for column in (time, *columns.values())], axis=0)
+    numeric = np.any([column.numeric for column in columns.values()], axis=0)
+    if clock:
+        numeric |= ~np.isnan(clock.values)
     used = numeric & ~table.short
     if not used.any():
         raise BagpilotError(f"{source} has no whole row of numbers below its header")
-    _refuse(table, clock, used & ~np.isfinite(time.values), "a time is a number, or ISO 8601")
+    if clock:
+        remedy = "a time is a number, a date with its time, or a time of day"
+        _refuse(table, clock.columns[0], used & ~np.isfinite(clock.values), remedy)
     for index, column in columns.items():
         _check_cells(task, table, index, column, used, observed=index in sensed.values())
-    table.check_decimal_marks([*columns] if is_date else [clock, *columns], used)
 
-    rows, episodes = _by_episode(task, table, used)
-    unit = 1.0 if is_date else SECONDS[task.spec.log.time_unit]
-    # A value is held for a blank cell only where rows are much denser than decisions.
-    max_age = task.spec.max_age or task.period / 2
+    rows, breaks = _by_episode(task, table, used)
+    commands = np.column_stack([columns[index].values[rows] for index in commanded])
+    sent = ~np.isnan(commands).all(axis=1)
+    given = {name: ~columns[index].blank[rows] for name, index in sensed.items()}
+    # Where each message has a row of its own, a reading stands as it does in a bag. Elsewhere, a
+    # blank cell is a reading that was lost.
+    by_message = any(
+        2 * (mask & sent).sum() < min(mask.sum(), sent.sum()) for mask in given.values()
+    )
+    max_age = task.max_age if by_message else task.spec.max_age or task.period / 2
     pause = max_age + task.spec.command.hold + 2 * SILENCE * task.period
-    times, last = _one_clock((time.values[rows] - time.values[rows[0]]) * unit, episodes, pause)
-    if not last[:-1].size or (np.diff(time.values[rows]) < 0).all():
-        raise BagpilotError(f"{source}: a log needs two rows or more, with the oldest first")
+    times, last = _one_clock(_seconds(task, table, clock, rows, len(commands)), breaks, pause)
     signals = {}
     for name, index in sensed.items():
-        given = ~columns[index].blank[rows]
-        if not given.any():
+        if not given[name].any():
             raise BagpilotError(f"{source}: the column '{table.names[index]}' is empty")
-        signals[name] = Series(times[given], columns[index].values[rows[given]])
-    commands = np.column_stack([columns[index].values[rows] for index in commanded])
+        filled = slice(None) if given[name].all() else given[name]
+        signals[name] = Series(times[filled], columns[index].values[rows][filled])
+    if sent.all():
+        decided = Series(times, commands)
+    elif by_message and not task.spec.command.hold:
+        decided = Series(times[sent | last], commands[sent | last])
+    else:
+        decided = _commands(task, times, commands, last)
     return join(
         task,
-        _commands(task, times, commands, last),
+        decided,
         signals,
         source=source,
         simultaneous=True,
@@ -62,10 +76,23 @@ def read_log(task: Task, table: Table) -> Samples:
     )
 
 
-def read_times(table: Table, index: int) -> tuple[Column, bool]:
-    """The column of times, and whether it held dates, which are now seconds."""
-    time = table.numbers(index)
-    return (time, False) if time.numeric.any() else (table.seconds(index), True)
+def episode_column(table: Table) -> int | None:
+    """The one that marks episodes without being named in the task."""
+    return next(
+        (at for at, name in enumerate(table.names) if words_of(name) in _EPISODE_HEADINGS), None
+    )
+
+
+def _seconds(
+    task: Task, table: Table, clock: Clock | None, rows: Ints | slice, count: int
+) -> Floats:
+    """From the first row."""
+    if clock is None:
+        return np.arange(count, dtype=np.float64) * task.period
+    values = clock.values[rows]
+    if count < 2 or (values[1:] < values[:-1]).all():
+        raise BagpilotError(f"{table.path}: a log needs two rows or more, with the oldest first")
+    return (values - values[0]) * SECONDS[clock.unit_for(task.period)]
 
 
 def _refuse(table: Table, index: int, wrong: Bools, remedy: str) -> None:
@@ -86,24 +113,28 @@ def _check_cells(
         _refuse(table, index, doubtful, f"it must be finite, within +-{MAX_MAGNITUDE:g}. {remedy}")
 
 
-def _by_episode(task: Task, table: Table, used: Bools) -> tuple[Ints, Ints]:
-    """The rows, episode by episode in the order of their first rows, and each one's episode."""
-    rows, name = np.flatnonzero(used), task.spec.log.episode
-    index = table.require(name, "Correct log.episode") if name else table.find("episode")
+def _by_episode(task: Task, table: Table, used: Bools) -> tuple[Ints | slice, Bools]:
+    """The rows by episode, in the order of their first rows; and where a new one follows."""
+    name = task.spec.log.episode
+    index = table.require(name, "Correct log.episode") if name else episode_column(table)
+    rows: Ints | slice = slice(None) if used.all() else np.flatnonzero(used)
     if index is None:
-        return rows, np.zeros(len(rows), int)
+        return rows, np.zeros(used.sum() - 1, bool)
     labels, blank = table.labels(index)
     _refuse(table, index, used & blank, "each row needs its episode")
-    _, first, which = np.unique(labels[rows], return_index=True, return_inverse=True)
-    order = np.argsort(first[which], kind="stable")
-    return rows[order], which[order]
+    if (np.diff(labels[rows]) < 0).any():
+        _, first, which = np.unique(labels[rows], return_index=True, return_inverse=True)
+        rows = np.flatnonzero(used)[np.argsort(first[which], kind="stable")]
+    return rows, np.diff(labels[rows]) != 0
 
 
-def _one_clock(times: Floats, episodes: Ints, pause: float) -> tuple[Floats, Bools]:
+def _one_clock(times: Floats, breaks: Bools, pause: float) -> tuple[Floats, Bools]:
     """Lay the episodes end to end with a pause between; mark the last row of each."""
     steps = np.diff(times)
-    ends = (np.diff(episodes) != 0) | (steps < 0)
-    return np.append(0, np.cumsum(np.where(ends, pause, steps))), np.append(ends, True)
+    ends = breaks | (steps < 0)
+    if ends.any():
+        times = np.append(0, np.cumsum(np.where(ends, pause, steps)))
+    return times, np.append(ends, True)
 
 
 def _commands(task: Task, times: Floats, commands: Floats, last: Bools) -> Series:

@@ -1,24 +1,23 @@
-"""A CSV file as named columns of numbers. DuckDB detects the dialect, and parses."""
+"""A log as named columns of numbers."""
 
-import shutil
-from collections.abc import Sequence
+import re
+import warnings
+from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from statistics import median
-from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple, TextIO
+from typing import NamedTuple
 
 import numpy as np
 
 from bagpilot.arrays import Bools, Floats, Ints
 from bagpilot.errors import BagpilotError, unknown
+from bagpilot.samples.sources import number_marks
+from bagpilot.samples.sources.csv_rows import Rows, is_number
 
 MAX_BYTES = 10**9
-MAX_COLUMNS = 4096
-_HEAD_LINES = 200  # the header is looked for among these
-# Every cell stays text; NULL stands for a cell that a short row lacks.
-_AS_TEXT = "header = false, null_padding = true, quote = '\"', escape = '\"', comment = ''"
-_BLANKS = "('', 'na', 'n/a', 'null', 'none')"
+_BLOCK_CELLS = 100_000
+_BLANKS = frozenset({"", "na", "n/a", "#n/a", "null", "none"})
 
 
 class Column(NamedTuple):
@@ -30,60 +29,45 @@ class Column(NamedTuple):
         return ~np.isnan(self.values)
 
 
-def _is_name(cell: str | None) -> bool:
-    try:
-        float((cell or "").strip().replace(",", ".") or 0)
-    except ValueError:
-        return True
-    return False
+class _Texts(NamedTuple):
+    columns: list[list[str]]  # each in blocks, whose cells are joined by NUL to save memory
+    lines: Ints
+    short: Bools
+
+
+def words_of(heading: str) -> list[str]:
+    """`timeMs`, `time_ms` and `Time [ms]` all give time and ms."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[a-z]{2})(?=[A-Z])", " ", heading)
+    return re.findall(r"[a-z]+", re.sub("[\xb5\u03bc]", "u", spaced.lower()))
 
 
 class Table:
     """`names` are the header's cells. Rows are counted from the one below the header."""
 
     def __init__(self, path: Path) -> None:
-        import duckdb
-
-        self.path = path
         if path.stat().st_size > MAX_BYTES:
             raise BagpilotError(f"{path} is too large: split it into logs of at most 1 GB")
-        self._database = duckdb.connect(
-            config={"autoinstall_known_extensions": False, "temp_directory": ""}
+        self.path, self._rows = path, Rows(path)
+        self.names = self._rows.names
+        self._head = [cells for _, cells, _ in islice(self._rows, 200)]
+        # The row below the header, if it holds no number.
+        below = self._head[0] if self._head and not any(map(is_number, self._head[0])) else []
+        self.units = below or [""] * len(self.names)
+        self._plain = None if below else self._read_plain()
+        self.short: Bools = (
+            self._texts.short if self._plain is None else np.zeros(len(self._plain), bool)
         )
-        self._database.execute("SET enable_progress_bar = false")
-        with TemporaryDirectory() as folder, self._open() as text:
-            head = "".join(text.readline(1 << 20) for _ in range(_HEAD_LINES))
-            if head[:100].count("\0") > 3:
-                raise BagpilotError(
-                    f"{path} is neither a bag nor UTF-8 text: save a log as CSV (UTF-8)"
-                )
-            if not head.strip():
-                raise BagpilotError(f"{path} is empty")
-            # A copy has one kind of line end, and a name that DuckDB cannot take for a pattern.
-            copy = Path(folder) / "log.csv"
-            with copy.open("w", encoding="utf-8") as plain:
-                plain.write(head)
-                shutil.copyfileobj(text, plain)
-            try:
-                self._load(str(copy))
-            except duckdb.Error as error:
-                cause = str(error).partition("Possible")[0].replace(str(copy), path.name)
-                raise BagpilotError(
-                    f"{path} cannot be read as CSV: {' '.join(cause.split()):.300}"
-                ) from None
-        self._find_header()
-        self._check_widths()
 
     def __len__(self) -> int:
         return len(self.short)
 
     def find(self, name: str) -> int | None:
-        """The column of that name; failing that, of that name in another case."""
-        for same in (str, str.casefold):
+        """The column of that name; failing that, of that name in another case or with a unit."""
+        for same in (str, str.casefold, _without_unit):
             found = [at for at, own in enumerate(self.names) if same(own) == same(name.strip())]
             if len(found) > 1:
                 raise BagpilotError(f"{self.path} has two columns called '{name}': rename one")
-            if found:
+            if found and (same is not _without_unit or same(name) == name.casefold()):
                 return found[0]
         return None
 
@@ -94,112 +78,87 @@ class Table:
             )
         return index
 
-    def numbers(self, index: int) -> Column:
-        """A column's numbers, with either decimal mark. `true` and `false` are 1 and 0."""
-        cell = f"c{index}"
-        values = self._select(f"coalesce(TRY_CAST({cell} AS DOUBLE), 'nan')")
-        if not np.isnan(values).any():
-            return Column(values, np.zeros(len(self), bool))
-        values = self._select(
-            f"coalesce(TRY_CAST(replace({cell}, ',', '.') AS DOUBLE), "
-            f"CASE lower(trim({cell})) WHEN 'true' THEN 1 WHEN 'false' THEN 0 END, 'nan')"
+    def numbers(self, index: int, decimal: str | None = None) -> Column:
+        """A column's numbers. `decimal` is `point` or `comma`, where the log cannot show which."""
+        if self._plain is not None and decimal != "comma":
+            values = self._plain[:, index]
+            if self._rows.separator == "," or not number_marks.may_hide_thousands(values):
+                return Column(values, np.zeros(len(self), bool))
+        texts = self.texts(index)
+        distinct = set(texts)
+        mark = {"point": ".", "comma": ","}.get(decimal or "") or self._mark(index, texts, distinct)
+        read = {text: number_marks.number(text, mark) for text in distinct}
+        return Column(
+            np.fromiter(map(read.__getitem__, texts), float, len(texts)),
+            self._blank(texts, distinct),
         )
-        return Column(values, self._blank(index))
 
-    def seconds(self, index: int) -> Column:
-        """A column of ISO 8601 dates with times, or of times of day."""
-        cell = f"replace(trim(c{index}), ',', '.')"
-        casts = ", ".join(f"epoch(TRY_CAST({cell} AS {kind}))" for kind in ("TIMESTAMPTZ", "TIME"))
-        return Column(self._select(f"coalesce({casts}, 'nan')"), self._blank(index))
+    def texts(self, index: int) -> list[str]:
+        return [cell.strip() for block in self._texts.columns[index] for cell in block.split("\0")]
 
-    def labels(self, index: int) -> tuple[Ints, Bools]:
+    def labels(self, index: int) -> tuple[Floats, Bools]:
         """A number for each different text, and which cells are blank."""
-        return self._select(f"hash(trim(c{index}))"), self._blank(index)
+        if self._plain is not None:
+            return self._plain[:, index], np.isnan(self._plain[:, index])
+        texts = self.texts(index)
+        numbered = {text: at for at, text in enumerate(dict.fromkeys(texts))}
+        return np.array([numbered[text] for text in texts], float), self._blank(
+            texts, set(numbered)
+        )
 
     def is_nan(self, index: int) -> Bools:
-        return np.asarray(self._select(f"coalesce(isnan(TRY_CAST(c{index} AS DOUBLE)), false)"))
-
-    def check_decimal_marks(self, indices: Sequence[int], rows: Bools) -> None:
-        """Beside decimal points, 1,234 may be a thousand; beside decimal commas, 1.234 may."""
-        places = []
-        for mark in ",.":
-            for index in indices:
-                marked = self._select(f"coalesce(contains(c{index}, '{mark}'), false)") & rows
-                if marked.any():
-                    places.append(self.place(int(np.argmax(marked)), index))
-                    break
-            else:
-                return
-        raise BagpilotError(
-            f"{places[0]}, but {places[1].removeprefix(f'{self.path}, ')}: write all numbers "
-            "with one decimal mark, and without thousands separators"
-        )
+        return np.array([text.lower().lstrip("-") == "nan" for text in self.texts(index)], bool)
 
     def place(self, row: int, index: int) -> str:
         """Where a cell is and what it holds, for a message."""
-        query = f"SELECT c{index} FROM cells WHERE rowid = {self._header + 1 + row}"
-        cell = self._database.execute(query).fetchall()[0][0] or ""
-        return f"{self.path}, line {self.line(row)}: '{self.names[index]}' is {cell[:40]!r}"
+        cell = self.texts(index)[row][:40]
+        return f"{self.path}, line {self._texts.lines[row]}: '{self.names[index]}' is {cell!r}"
 
-    def line(self, row: int) -> int:
-        """The line of a row in the file: DuckDB skips empty ones."""
-        with self._open() as text:
-            numbers = (number for number, line in enumerate(text, 1) if line != "\n")
-            return next(islice(numbers, self._header + 1 + row, None), 0)
+    def _read_plain(self) -> Floats | None:
+        """Most large logs hold nothing but numbers, which NumPy reads many times as fast."""
+        rows = self._rows
+        if rows.plain and self._head:
+            with suppress(ValueError), rows.open() as text, warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # of empty lines
+                separator = None if rows.separator == " " else rows.separator
+                table = np.loadtxt(
+                    text, comments=None, delimiter=separator, skiprows=rows.header_line, ndmin=2
+                )
+                if table.shape[1] == len(self.names):
+                    return table
+        return None
 
-    def _open(self) -> TextIO:
-        return self.path.open(encoding="utf-8-sig", errors="replace")
+    @cached_property
+    def _texts(self) -> _Texts:
+        columns: list[list[str]] = [[] for _ in self.names]
+        lines, short, rows = [np.empty(0, int)], [np.empty(0, bool)], iter(self._rows)
+        while block := list(islice(rows, max(_BLOCK_CELLS // len(columns), 1))):
+            numbers, cells, cut = zip(*block, strict=True)
+            for column, part in zip(columns, zip(*cells, strict=True), strict=True):
+                column.append("\0".join(part))
+            lines.append(np.array(numbers))
+            short.append(np.array(cut))
+        return _Texts(columns, np.concatenate(lines), np.concatenate(short))
 
-    def _load(self, file: str) -> None:
-        ((delimiter, width),) = self._database.execute(
-            f"SELECT Delimiter, len(Columns) FROM sniff_csv(?, {_AS_TEXT}, all_varchar = true, "
-            f"ignore_errors = true, sample_size = {_HEAD_LINES})",
-            [file],
-        ).fetchall()
-        if not 2 <= width <= MAX_COLUMNS:
+    def _mark(self, index: int, texts: list[str], distinct: set[str]) -> str:
+        try:
+            return number_marks.decimal_mark(distinct, self._marks_shown, self._rows.separator)
+        except number_marks.AmbiguousError as error:
             raise BagpilotError(
-                f"{self.path} is neither a bag nor a CSV log: a log has 2 to {MAX_COLUMNS} columns "
-                'with commas, semicolons, tabs or | between them, and closes each " that it opens'
-            )
-        self._width = width + 1  # one more, to see a row that is too long
-        columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(self._width))
-        self._database.execute(
-            f"CREATE TABLE cells AS SELECT * FROM read_csv(?, {_AS_TEXT}, auto_detect = false, "
-            f"delim = ?, columns = {{{columns}}}, nullstr = '\x01', parallel = false)",
-            [file, delimiter],
-        )
+                f"{self.place(texts.index(error.args[0]), index)}, whose mark may be decimal or "
+                "separate thousands: write all numbers with one decimal mark, or set log.decimal "
+                "to point or comma"
+            ) from None
 
-    def _find_header(self) -> None:
-        """Titles and notes may stand above it: it is the first row with the most names."""
-        rows = self._database.execute(f"SELECT * FROM cells LIMIT {_HEAD_LINES}").fetchall()
-        cells = [[cell for cell in row if cell is not None] for row in rows]
-        usual = median([len(row) for row in cells if not all(map(_is_name, row))] or [self._width])
-        counts = [len(set(filter(_is_name, row))) * (len(row) <= usual + 1) for row in cells]
-        self._header = counts.index(max(counts))
-        self.names = [cell.strip() for cell in cells[self._header]]
-        self.names[0] = self.names[0].lstrip("#% ")  # as NumPy and rostopic mark a header
-        while self.names and not self.names[-1]:
-            self.names.pop()
-        if 2 * max(counts) <= len(self.names) or max(counts) < 2:
-            raise BagpilotError(
-                f"{self.path} is no CSV log, or has no header: name the columns in its first line"
-            )
+    @cached_property
+    def _marks_shown(self) -> set[str]:
+        return set(number_marks.shown_marks(cell.strip() for row in self._head for cell in row))
 
-    def _check_widths(self) -> None:
-        """In a row with too few or too many cells, values may stand under the wrong names."""
-        self.short: Bools = self._select(f"c{len(self.names) - 1} IS NULL")
-        beyond = ", ".join(f"c{index}" for index in range(len(self.names), self._width))
-        long = self._select(f"trim(concat('', {beyond or 'NULL'})) <> '' AND c0 NOT LIKE '#%'")
-        if long.any():
-            raise BagpilotError(
-                f"{self.path}, line {self.line(int(np.argmax(long)))} has more cells than the "
-                f"header's {len(self.names)}: quote a text that holds the separator"
-            )
+    @staticmethod
+    def _blank(texts: list[str], distinct: set[str]) -> Bools:
+        blanks = {text for text in distinct if len(text) < 5 and text.lower() in _BLANKS}
+        return np.fromiter(map(blanks.__contains__, texts), bool, len(texts))
 
-    def _blank(self, index: int) -> Bools:
-        return np.asarray(self._select(f"coalesce(lower(trim(c{index})), '') IN {_BLANKS}"))
 
-    def _select(self, expression: str) -> Any:
-        """Only our own words and numbers are ever part of a query, and none of the file's."""
-        query = f"SELECT {expression} AS value FROM cells WHERE rowid > {self._header}"
-        return np.asarray(self._database.execute(query).fetchnumpy()["value"])
+def _without_unit(name: str) -> str:
+    return re.sub(r"\s*[(\[].*", "", name).casefold()

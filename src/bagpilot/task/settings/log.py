@@ -6,8 +6,9 @@ from bagpilot.task.settings.base import Model
 
 
 class LogSpec(Model):
-    """Where a CSV log keeps time and episodes."""
+    """Where a log keeps time and episodes, and how it writes numbers. By default each is found."""
 
-    time: str | None = None  # the column; by default `time`
-    time_unit: Literal["s", "ms", "us", "ns"] = "s"
-    episode: str | None = None  # by default `episode`, if there is one
+    time: str | Literal[False] | None = None  # the column; false for a row each period
+    time_unit: Literal["s", "ms", "us", "ns", "min", "h", "d"] | None = None
+    episode: str | None = None
+    decimal: Literal["point", "comma"] | None = None
