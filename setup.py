@@ -1,5 +1,6 @@
 """An ament_python package that pip installs too."""
 
+import re
 from pathlib import Path
 
 from setuptools import find_packages, setup
@@ -17,6 +18,8 @@ ROS_PACKAGES = [
     "visualization-msgs",
 ]
 ROS_VERSIONS = {"rclpy": "9.1.2", "messages": "5.5.1"}
+ROBOT_NEEDS = re.findall(r"(?m)^\w.*", (HERE / "requirements-robot.txt").read_text())
+TEST_NEEDS = ["pytest>=7", "pytest-timeout", "pytest-xdist", "hypothesis"]
 
 
 def files(pattern: str) -> list[str]:
@@ -34,7 +37,7 @@ setup(
     package_data={"bagpilot": ["py.typed", "*.pyi", "report/*.html", "report/*.css"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/bagpilot"]),
-        (SHARE, ["package.xml"]),
+        (SHARE, ["package.xml", "requirements-robot.txt"]),
         (f"{SHARE}/hook", files("hook/*")),
         (f"{SHARE}/launch", files("launch/*.launch.py")),
         (f"{SHARE}/config", files("config/*")),
@@ -42,13 +45,11 @@ setup(
     ],
     # The lower bounds are what ROS 2 Humble's Ubuntu ships, so that nothing there is upgraded.
     install_requires=[
-        "numpy>=1.21",
+        *ROBOT_NEEDS,
         "scipy>=1.8",
         "matplotlib>=3.5",
         "pillow>=9.0",
-        "pyyaml>=5.4",
         "pybullet>=3.2.6",
-        "pydantic>=2.7",
         "rosbags>=0.11",
         "mcap>=1.6",
         "jinja2>=3.0",
@@ -56,8 +57,6 @@ setup(
         "xacro>=2.1",
         "zstandard>=0.19",
         "lz4>=4",
-        "typer>=0.12",
-        "rich>=13",
         "joblib>=1.4",
         "threadpoolctl>=3.1",
         "numba>=0.57,!=0.58.0",  # that one installs on NumPy 1.21, and then refuses it
@@ -70,12 +69,10 @@ setup(
         "gym": ["gymnasium>=1.0"],
         "onnx": ["onnx>=1.14"],
         "cluster": ["dask[distributed]>=2023.1"],
-        "textbook": [],
+        "textbook": [],  # a documented extra, whose Numba every installation now has
+        "test": TEST_NEEDS,  # by which colcon knows to run pytest
         "dev": [
-            "pytest>=7",
-            "pytest-timeout",
-            "pytest-xdist",
-            "hypothesis",
+            *TEST_NEEDS,
             "onnxruntime",
             "ruff~=0.17.8",
             "mypy~=2.5.0",

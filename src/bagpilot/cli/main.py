@@ -4,7 +4,7 @@ import signal
 import sys
 from typing import Any
 
-from bagpilot.errors import BagpilotError
+from bagpilot.errors import BagpilotError, missing_library
 
 _ENDING = (signal.SIGINT, signal.SIGTERM)
 
@@ -34,6 +34,9 @@ def main() -> None:
         build()(prog_name="bagpilot")
     except (BagpilotError, OSError) as error:
         print(f"bagpilot: {error}", file=sys.stderr)
+        sys.exit(2)
+    except ModuleNotFoundError as error:
+        print(f"bagpilot: {missing_library(error)}", file=sys.stderr)
         sys.exit(2)
     except (Exception, KeyboardInterrupt):
         if interrupted:  # extension modules turn it into errors of their own
