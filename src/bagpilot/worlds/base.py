@@ -15,6 +15,7 @@ from bagpilot.task.task import Task
 
 Picture = NDArray[np.uint8]  # height, width, RGB
 Vector = tuple[float, float, float]
+Quaternion = tuple[float, float, float, float]  # x, y, z, w
 
 
 class Joints(NamedTuple):
@@ -29,9 +30,18 @@ class Odometry(NamedTuple):
     """The content of `odom`: a pose in the world, and velocities in the body's own frame."""
 
     position: Vector
-    orientation: tuple[float, float, float, float]  # x, y, z, w
+    orientation: Quaternion
     linear: Vector
     angular: Vector
+
+
+class Transform(NamedTuple):
+    """A link's pose in its parent link, as tf has it. The root's parent, the world, is None."""
+
+    parent: str | None
+    child: str
+    position: Vector
+    orientation: Quaternion
 
 
 class World(ABC):
@@ -70,6 +80,13 @@ class World(ABC):
 
     def odometry(self) -> Odometry | None:
         return None
+
+    def description(self) -> str | None:
+        """The URDF that is simulated, as `robot_description` holds it."""
+        return None
+
+    def transforms(self) -> list[Transform]:
+        return []
 
     def markers(self) -> list[Marker]:
         return []

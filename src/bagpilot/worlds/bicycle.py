@@ -39,14 +39,7 @@ class BicycleWorld(BulletWorld):
         self._ground = self.add_ground(settings.friction)
         for wheel in (self._rear, self._front):  # the engine multiplies the two frictions
             self.call("changeDynamics", self.body, wheel, lateralFriction=1.0)
-        self.call(
-            "setJointMotorControl2",
-            self.body,
-            self._rear,
-            bullet.VELOCITY_CONTROL,
-            targetVelocity=self._speed / self._rear_radius,
-            force=_DRIVE_TORQUE,
-        )
+        self.handle.set_motor(self._rear, self._speed / self._rear_radius, _DRIVE_TORQUE)
 
     def reset(self, start: Mapping[str, float], rng: np.random.Generator) -> None:
         """Already rolling without slip, so that the first steps are like any others."""
@@ -79,19 +72,21 @@ class BicycleWorld(BulletWorld):
 
     def advance(self, command: Sequence[float], seconds: float) -> None:
         torque, shift = command
-        drive, body, client = bullet.setJointMotorControl2, self.body, self.client
-        if torque:  # it lasts for one call to the engine
-            drive(body, self._steering, bullet.TORQUE_CONTROL, force=torque, physicsClientId=client)
-        drive(
-            body,
-            self._rider,
-            bullet.POSITION_CONTROL,
-            targetPosition=shift,
-            force=self._rider_force,
-            maxVelocity=self._rider_speed,
-            physicsClientId=client,
-        )
-        self.simulate(seconds)
+
+        def ride(_: float) -> None:
+            if torque:
+                self.handle.push(self._steering, torque)
+            bullet.setJointMotorControl2(
+                self.body,
+                self._rider,
+                bullet.POSITION_CONTROL,
+                targetPosition=shift,
+                force=self._rider_force,
+                maxVelocity=self._rider_speed,
+                physicsClientId=self.client,
+            )
+
+        self.simulate(seconds, ride)
 
     def markers(self) -> list[Marker]:
         return [goal.marker() for goal in self.goals]

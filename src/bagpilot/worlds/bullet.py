@@ -5,44 +5,34 @@ import os
 import sys
 import time
 from collections.abc import Callable, Sequence
-from importlib import import_module
+from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 
 from bagpilot.errors import BagpilotError, unknown
-from bagpilot.streams import diverted
 from bagpilot.task.settings.worlds import BulletSettings
 from bagpilot.task.task import Task
-from bagpilot.worlds.base import Joints, Odometry, Picture, Vector, World, world_file
+from bagpilot.worlds.base import Joints, Odometry, Picture, Transform, World, world_file
+from bagpilot.worlds.descriptions import link_tree, loadable, read_description
+from bagpilot.worlds.engine import BASE, TOP_SPEED, Body, bullet
+from bagpilot.worlds.frames import Frame, composed, inverted
+from bagpilot.worlds.joints import change_joints, read_joints
+from bagpilot.worlds.mechanism import Mechanism
+from bagpilot.worlds.body_sensors import BodySensors
 
-with open(os.devnull, "wb") as _nowhere, diverted(2, _nowhere.fileno()):  # it prints its build date
-    bullet: Any = import_module("pybullet")
+__all__ = ["BulletWorld", "bullet"]
 
-
-# The fields of nav_msgs/Odometry, in the order of `Odometry`'s numbers.
-_ODOMETRY_FIELDS = [
-    *(f"pose.pose.position.{axis}" for axis in "xyz"),
-    *(f"pose.pose.orientation.{axis}" for axis in "xyzw"),
-    *(f"twist.twist.{part}.{axis}" for part in ("linear", "angular") for axis in "xyz"),
-]
-_YAW = len(_ODOMETRY_FIELDS)  # follows them
 _CAMERA_SECONDS = 1 / 30  # between moves of the window's camera, each of which waits for a frame
-
-
-def _unrotated(m: Sequence[float], x: float, y: float, z: float) -> Vector:
-    """A vector of the world, in the frame that has the rotation matrix `m`."""
-    return (
-        m[0] * x + m[3] * y + m[6] * z,
-        m[1] * x + m[4] * y + m[7] * z,
-        m[2] * x + m[5] * y + m[8] * z,
-    )
+_DIVERGED = TOP_SPEED / 10  # m/s or rad/s
 
 
 class BulletWorld(World):
-    """Senses joints and odometry as the task names them. Subclasses drive and reset the body.
+    """Senses joints, odometry and an IMU as the task names them. Subclasses drive and reset.
 
-    Every call to `bullet` needs `physicsClientId=self.client`.
+    Every call to `bullet` needs `physicsClientId=self.client`. Set motors by `handle.set_motor`,
+    which keeps their limits right when the length of a step changes.
     """
 
     # Signals that a subclass adds to `signals` itself.
@@ -57,22 +47,31 @@ class BulletWorld(World):
             raise BagpilotError("--gui needs a display, and DISPLAY is not set; try eval --gif")
         self.settings, self.gui, self.fixed_base = settings, gui, fixed_base
         urdf = world_file(settings.urdf, "urdf")
+        self._robot = read_description(urdf, settings.arguments)
+        change_joints(self._robot, settings)
         self.client = bullet.connect(bullet.GUI if gui else bullet.DIRECT)
-        self._span = self._camera_due = 0.0
+        self._camera_due = 0.0
         if gui:  # the user may close the window at any moment
             for name in ("reset", "advance", "signals", "joints", "odometry", "markers"):
                 setattr(self, name, self._while_open(getattr(self, name)))
         try:
             self.call("configureDebugVisualizer", bullet.COV_ENABLE_GUI, 0)
-            self.call("setGravity", 0, 0, -settings.gravity)
             self.call(
                 "setPhysicsEngineParameter",
                 numSolverIterations=settings.solver_iterations,
+                solverResidualThreshold=1e-12,
                 deterministicOverlappingPairs=1,
             )
-            self.body = self.load_body(str(urdf))
-            self._read_joints()
-            self._bind_signals()
+            self._load(urdf)
+            self.call("setGravity", 0, 0, -settings.gravity)
+            self.time_step = self.longest_step()
+            self.handle.set_step(task.period / self._steps_in(task.period))
+            sensed = {n: s for n, s in task.sensed.items() if n not in self.own_signals}
+            joints = {name: self.joint(s.joint) for name, s in sensed.items() if s.joint}
+            self._sensors = BodySensors(
+                self.handle, self._frames, sensed, joints, settings, fixed_base
+            )
+            self._aim_camera()
         except BaseException:
             self.close()
             raise
@@ -80,13 +79,6 @@ class BulletWorld(World):
     def call(self, function: str, *arguments: Any, **options: Any) -> Any:
         """Call PyBullet on this client; for set-up, not for every step."""
         return getattr(bullet, function)(*arguments, **options, physicsClientId=self.client)
-
-    def load_body(self, urdf: str) -> int:
-        flags = bullet.URDF_USE_INERTIA_FROM_FILE | bullet.URDF_USE_IMPLICIT_CYLINDER
-        try:
-            return int(self.call("loadURDF", urdf, useFixedBase=self.fixed_base, flags=flags))
-        except bullet.error:
-            raise BagpilotError(f"PyBullet cannot load {urdf}: see its message above") from None
 
     def add_ground(self, friction: float = 1.0) -> int:
         """An endless plane; the bundled plane.urdf has an edge."""
@@ -111,14 +103,29 @@ class BulletWorld(World):
         self.call("resetBasePositionAndOrientation", self.body, (0, 0, 1e3), orientation)
         self.call("performCollisionDetection")
         self.call("resetBasePositionAndOrientation", self.body, position, orientation)
+        self._sensors.imu.reset()
 
-    def simulate(self, seconds: float) -> None:
-        """Step the engine. Sub-steps hold a torque, which lasts only one call."""
-        if seconds != self._span:
-            steps = max(1, math.ceil(seconds / self.settings.time_step - 1e-6))
-            self.call("setPhysicsEngineParameter", fixedTimeStep=seconds, numSubSteps=steps)
-            self._span = seconds
-        bullet.stepSimulation(self.client)
+    def longest_step(self) -> float:
+        """In seconds. It is asked for once, when the body has been loaded."""
+        return min(self.settings.time_step, self.mechanism.longest_step(self.task.period, {}))
+
+    def simulate(self, seconds: float, *before_steps: Callable[[float], None]) -> None:
+        """Step the engine; before each step, call those functions with its length.
+
+        The engine's own sub-steps would hold damping stale, and multiply the motors' limits.
+        """
+        steps = self._steps_in(seconds)
+        self.handle.set_step(step := seconds / steps)
+        imu = self._sensors.imu
+        velocity = imu.velocity() if imu.feels_acceleration else None
+        advance, client = bullet.stepSimulation, self.client
+        for _ in range(steps):
+            for act in before_steps:
+                act(step)
+            advance(client)
+        if velocity:
+            imu.accelerated(velocity, seconds)
+        self._check_speeds()
         if self.gui and time.monotonic() >= self._camera_due:
             self.prepare_view(target := self.camera_target())
             view = self.call("getDebugVisualizerCamera")  # the user may have turned or zoomed it
@@ -126,30 +133,25 @@ class BulletWorld(World):
             self._camera_due = time.monotonic() + _CAMERA_SECONDS
 
     def signals(self) -> dict[str, float]:
-        found = {}
-        if self._sensed_joints:
-            states = bullet.getJointStates(self.body, self._sensed_joints, self.client)
-            for name, joint, field in self._joint_signals:
-                found[name] = states[joint][field]
-        if self._odometry_signals and (odometry := self.odometry()):
-            position, orientation, linear, angular = odometry
-            yaw = bullet.getEulerFromQuaternion(orientation)[2]
-            numbers = (*position, *orientation, *linear, *angular, yaw)
-            for name, index in self._odometry_signals:
-                found[name] = numbers[index]
-        return found
+        return self._sensors.read()
 
     def joints(self) -> Joints | None:
-        states = self.call("getJointStates", self.body, list(self.joint_indices.values())) or ()
+        states = self.call("getJointStates", self.body, self._movable) or ()
         return Joints(list(self.joint_indices), [s[0] for s in states], [s[1] for s in states])
 
     def odometry(self) -> Odometry | None:
-        if self.fixed_base:
-            return None
-        position, orientation = bullet.getBasePositionAndOrientation(self.body, self.client)
-        m = bullet.getMatrixFromQuaternion(orientation)
-        linear, angular = bullet.getBaseVelocity(self.body, self.client)
-        return Odometry(position, orientation, _unrotated(m, *linear), _unrotated(m, *angular))
+        return None if self.fixed_base else self.base.motion()
+
+    def description(self) -> str | None:
+        return ElementTree.tostring(self._robot, encoding="unicode")
+
+    def transforms(self) -> list[Transform]:
+        poses = {name: frame.motion()[:2] for name, frame in self._frames.items()}
+        root = next(iter(poses))
+        return [Transform(None, root, *poses[root])] + [
+            Transform(parent, child, *composed(inverted(poses[parent]), poses[child]))
+            for parent, child in link_tree(self._robot).values()
+        ]
 
     def camera_target(self) -> Sequence[float]:
         camera = self.settings.camera
@@ -198,21 +200,53 @@ class BulletWorld(World):
 
         return guarded
 
-    def _read_joints(self) -> None:
-        infos = [
-            self.call("getJointInfo", self.body, index)
-            for index in range(self.call("getNumJoints", self.body))
-        ]
-        self.link_indices = {info[12].decode(): info[0] for info in infos}
+    def _load(self, urdf: Path) -> None:
+        flags = bullet.URDF_USE_INERTIA_FROM_FILE | bullet.URDF_USE_IMPLICIT_CYLINDER
+        joints = read_joints(self._robot)
+        with loadable(self._robot, urdf, fixed_base=self.fixed_base) as plain:
+            try:
+                self.body: int = self.call(
+                    "loadURDF", plain, useFixedBase=self.fixed_base, flags=flags
+                )
+            except bullet.error:
+                raise BagpilotError(f"PyBullet cannot load {urdf}: see its message above") from None
+        count, self.handle = self.call("getNumJoints", self.body), Body(self.client, self.body)
+        infos = [self.call("getJointInfo", self.body, index) for index in range(count)]
+        self.link_indices: dict[str, int] = {info[12].decode(): info[0] for info in infos}
         self.joint_indices: dict[str, int] = {
-            i[1].decode(): i[0] for i in infos if i[2] != bullet.JOINT_FIXED
+            name: info[0] for info in infos if (name := info[1].decode()) in joints
         }
-        # By default bodies are damped, joints are capped at speed 100, and motors hold them still.
+        self._movable = list(self.joint_indices.values())
+        root = self.call("getBodyInfo", self.body)[0].decode()
+        self._frames = {
+            n: Frame(self.handle, i) for n, i in ({root: BASE} | self.link_indices).items()
+        }
+        self.base = self._frames[root]
+        # By default bodies are damped, and joints are capped at speed 100.
         self.call(
-            "changeDynamics", self.body, -1, linearDamping=0, angularDamping=0, maxJointVelocity=1e6
+            "changeDynamics",
+            self.body,
+            BASE,
+            linearDamping=0,
+            angularDamping=0,
+            maxJointVelocity=TOP_SPEED,
         )
-        for index in self.joint_indices.values():
-            self.call("setJointMotorControl2", self.body, index, bullet.VELOCITY_CONTROL, force=0)
+        self.mechanism = Mechanism(self.handle, joints, self.joint_indices)
+
+    def _steps_in(self, seconds: float) -> int:
+        return max(1, math.ceil(seconds / self.time_step - 1e-6))
+
+    def _check_speeds(self) -> None:
+        speeds = [s[1] for s in bullet.getJointStates(self.body, self._movable, self.client) or ()]
+        if not self.fixed_base:
+            speeds += bullet.getBaseVelocity(self.body, self.client)[0]
+        if not sum(map(abs, speeds)) < _DIVERGED:
+            raise BagpilotError(
+                f"the simulation of {self.settings.urdf} diverged: check its masses and inertias "
+                "and the size of the command, or shorten world.time_step"
+            )
+
+    def _aim_camera(self) -> None:
         camera = self.settings.camera
         if camera.follow is not None and camera.follow not in self.link_indices:
             raise BagpilotError(
@@ -222,24 +256,3 @@ class BulletWorld(World):
             self.call(
                 "resetDebugVisualizerCamera", camera.distance, camera.yaw, camera.pitch, (0, 0, 0)
             )
-
-    def _bind_signals(self) -> None:
-        self._sensed_joints: list[int] = []
-        self._joint_signals: list[tuple[str, int, int]] = []
-        self._odometry_signals: list[tuple[str, int]] = []
-        for name, signal in self.task.sensed.items():
-            if name in self.own_signals:
-                continue
-            if signal.joint:
-                if (index := self.joint(signal.joint)) not in self._sensed_joints:
-                    self._sensed_joints.append(index)
-                field = {"position": 0, "velocity": 1, "effort": 3}[str(signal.field)]
-                self._joint_signals.append((name, self._sensed_joints.index(index), field))
-            elif not self.fixed_base and (signal.yaw or signal.field in _ODOMETRY_FIELDS):
-                index = _YAW if signal.yaw else _ODOMETRY_FIELDS.index(str(signal.field))
-                self._odometry_signals.append((name, index))
-            else:
-                raise BagpilotError(
-                    f"the world cannot sense '{name}': give it a 'joint' and a 'field' or, where "
-                    "the base is free, a field of nav_msgs/Odometry"
-                )

@@ -44,6 +44,7 @@ class Plant:
         self._slice = max(shortest / 2, task.period / _MAX_SLICES)
         self._starts = {False: settings.start, True: settings.start | task.spec.explore.start}
         self._pending: deque[tuple[float, Sequence[float]]] = deque()
+        self._set_points: SetPointSteps | None = None
         self.world: World = settings.load()(task, settings, gui)
         for name in self._starts[True]:
             if name not in self.world.start_names:

@@ -1,11 +1,13 @@
 """The keys of the general PyBullet world and of the textbook pendulum."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from bagpilot.task.settings.base import Model, Positive
+from bagpilot.task.settings.base import Model, Names, NonNegative, Positive, Range
 from bagpilot.task.settings.families import WorldSettings
+
+DriveMode = Literal["effort", "volts", "velocity", "position"]
 
 
 class Camera(Model):
@@ -18,12 +20,30 @@ class Camera(Model):
     height: float = 0.0
 
 
+class JointChanges(Model):
+    """What replaces the URDF's own word on a joint, in SI units."""
+
+    damping: NonNegative | None = None
+    friction: NonNegative | None = None
+    effort: Positive | None = None
+    velocity: Positive | None = None
+    stops: Literal[False] | Range | None = None  # false for none
+
+
+def _as_xacro_text(given: Any) -> Any:
+    return str(given).lower() if isinstance(given, int | float) else given
+
+
 class BulletSettings(WorldSettings):
     """What every world in PyBullet has."""
 
     file_keys = ("urdf",)
 
     urdf: str
+    arguments: dict[str, Annotated[str, BeforeValidator(_as_xacro_text)]] = {}  # of a xacro file
+    mechanics: dict[str, JointChanges] = {}
+    locked: Names = []  # joints that stay at 0
+    imu: str | None = None  # the link that carries it; by default the base
     gravity: float = 9.81
     time_step: Annotated[float, Field(ge=1e-5)] = 1 / 240  # seconds, at most
     solver_iterations: Annotated[int, Field(gt=0, le=10_000)] = 50
@@ -36,9 +56,9 @@ class ArticulatedSettings(BulletSettings):
     implementation = "bagpilot.worlds.articulated:ArticulatedWorld"
 
     # The driven joints, in the order of the command's values.
-    joints: Annotated[dict[str, Literal["effort", "velocity", "position"]], Field(min_length=1)]
+    joints: Annotated[dict[str, DriveMode], Field(min_length=1)]
     fixed_base: bool = True
-    base_height: float = 0.0
+    base_height: float | None = None  # of the base's frame; by default a free one is on the ground
 
 
 class PendulumSettings(WorldSettings):
