@@ -8,10 +8,10 @@ from bagpilot.errors import BagpilotError
 from bagpilot.task.settings.hardware import MotorSpec
 from bagpilot.task.settings.worlds import ArticulatedSettings
 from bagpilot.task.task import Task
+from bagpilot.worlds.body_sensors import ANGLES, quantity
 from bagpilot.worlds.bullet import BulletWorld, bullet
 from bagpilot.worlds.drives import Drive, EffortDrive, PositionDrive, VelocityDrive, VoltageDrive
 from bagpilot.worlds.frames import composed
-from bagpilot.worlds.body_sensors import ANGLES, quantity
 from bagpilot.worlds.plant import for_each_value
 
 _JOINT_FIELDS = ("position", "velocity")
@@ -64,8 +64,9 @@ class ArticulatedWorld(BulletWorld):
         }
         back_emf = {name: drive.back_emf for name, drive in self._drives.items()}
         held = [name for name, drive in self._drives.items() if drive.holds_damping]
-        step = self.mechanism.longest_step(self.task.period, back_emf, held)
-        return min(self.settings.time_step, step)
+        return self.mechanism.longest_step(
+            self.task.period, self.settings.time_step, back_emf, held
+        )
 
     def reset(self, start: Mapping[str, float], rng: np.random.Generator) -> None:
         given: dict[str | None, dict[str, float]] = {}

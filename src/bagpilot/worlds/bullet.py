@@ -15,12 +15,12 @@ from bagpilot.errors import BagpilotError, unknown
 from bagpilot.task.settings.worlds import BulletSettings
 from bagpilot.task.task import Task
 from bagpilot.worlds.base import Joints, Odometry, Picture, Transform, World, world_file
+from bagpilot.worlds.body_sensors import BodySensors
 from bagpilot.worlds.descriptions import link_tree, loadable, read_description
 from bagpilot.worlds.engine import BASE, TOP_SPEED, Body, bullet
 from bagpilot.worlds.frames import Frame, composed, inverted
 from bagpilot.worlds.joints import change_joints, read_joints
 from bagpilot.worlds.mechanism import Mechanism
-from bagpilot.worlds.body_sensors import BodySensors
 
 __all__ = ["BulletWorld", "bullet"]
 
@@ -107,7 +107,7 @@ class BulletWorld(World):
 
     def longest_step(self) -> float:
         """In seconds. It is asked for once, when the body has been loaded."""
-        return min(self.settings.time_step, self.mechanism.longest_step(self.task.period, {}))
+        return self.mechanism.longest_step(self.task.period, self.settings.time_step, {}, ())
 
     def simulate(self, seconds: float, *before_steps: Callable[[float], None]) -> None:
         """Step the engine; before each step, call those functions with its length.

@@ -11,7 +11,7 @@ from bagpilot.errors import BagpilotError
 from bagpilot.worlds.engine import Body, bullet
 from bagpilot.worlds.joints import Joint
 
-_SHORTEST_STEP = 1e-5  # seconds
+_USUAL_STEP, _SHORTEST_STEP = 1e-3, 1e-5  # seconds
 _DECAY_ERROR = 0.004  # of a damped speed after one period, as a share
 
 
@@ -60,28 +60,29 @@ class Mechanism:
             )
 
     def longest_step(
-        self, period: float, added: Mapping[str, float], held: Collection[str] = ()
+        self, period: float, chosen: float | None, added: Mapping[str, float], held: Collection[str]
     ) -> float:
-        """The longest step under which damping, with that `added` by axis, is stable and right.
+        """A step under which damping is stable and, unless one was `chosen`, accurate.
 
-        The engine damps by the speed before each step. Axes that a motor holds do not count.
+        The engine damps by the speed before each step. `added` is further damping, by axis.
+        Axes that a motor has `held` do not count.
         """
         damping = {n: a.damping + added.get(n, 0) for n, a in self.axes.items() if n not in held}
         if not any(damping.values()):
-            return math.inf
+            return chosen or _USUAL_STEP
         rows = [self._order[self._carriers[name]] for name in damping]
         roots = np.array([math.sqrt(d) / abs(self.axes[n].ratio) for n, d in damping.items()])
         rates = np.linalg.eigvalsh(roots * self._mobility[np.ix_(rows, rows)] * roots[:, None])
-        decays = np.clip(rates * period, 1e-9, 100)
-        steps = (decays**2 / np.expm1(decays)).max() / (2 * _DECAY_ERROR)
-        if (step := float(min(1 / rates.max(), period / steps))) < _SHORTEST_STEP:
+        if (stable := float(1 / rates.max())) < _SHORTEST_STEP:
             name = max(damping, key=lambda name: damping[name] / self.inertia(name))
-            if 1 / rates.max() < _SHORTEST_STEP:
-                raise BagpilotError(
-                    f"joint '{name}' has too much damping for the little inertia that it moves: "
-                    "give its links their inertia, or list it under world.locked"
-                )
-        return max(step, _SHORTEST_STEP)
+            raise BagpilotError(
+                f"joint '{name}' has too much damping for the little inertia that it moves: "
+                "give its links their inertia, or list it under world.locked"
+            )
+        # In n steps, Euler's method misses a decay by exp(-x) by the share x^2 / (e^x - 1) / 2n.
+        decays = np.clip(rates * period, 1e-9, 100)
+        steps = float((decays**2 / np.expm1(decays)).max() / (2 * _DECAY_ERROR))
+        return min(stable, chosen or min(_USUAL_STEP, period / steps))
 
     def _inertia(self, name: str) -> float:
         at = self._order[name]

@@ -45,7 +45,7 @@ class BulletSettings(WorldSettings):
     locked: Names = []  # joints that stay at 0
     imu: str | None = None  # the link that carries it; by default the base
     gravity: float = 9.81
-    time_step: Annotated[float, Field(ge=1e-5)] = 1 / 240  # seconds, at most
+    time_step: Annotated[float, Field(ge=1e-5)] | None = None  # seconds, at most
     solver_iterations: Annotated[int, Field(gt=0, le=10_000)] = 50
     camera: Camera = Camera()
 
