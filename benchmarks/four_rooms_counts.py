@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 import bagpilot
-from bagpilot.learn.hierarchy.places import find_places, find_rooms
 
 PLANS, EPISODES = 100, 40
 
@@ -31,13 +30,12 @@ def random_plan(rng: np.random.Generator) -> tuple[str, int]:
 def main() -> None:
     outcomes: Counter[tuple[int, int]] = Counter()
     with tempfile.TemporaryDirectory() as folder:
-        for seed in range(1000, 1000 + PLANS):
+        for seed in range(5000, 5000 + PLANS):
             text, rooms = random_plan(np.random.default_rng(seed))
             (path := Path(folder, "plan.txt")).write_text(text)
             task = bagpilot.load_task("four_rooms_grid", {"world.map": str(path)})
             samples = bagpilot.collect(task, EPISODES, seed)
-            places = find_places(samples.observations[:, :2], samples.next_observations[:, :2])
-            outcomes[rooms, len(find_rooms(places).centres)] += 1
+            outcomes[rooms, bagpilot.train(task, samples).details["regions"]] += 1
     wrong = {pair: count for pair, count in outcomes.items() if pair[0] != pair[1]}
     print(f"right on {PLANS - sum(wrong.values())} of {PLANS}; wrong (rooms, found): {wrong}")
 

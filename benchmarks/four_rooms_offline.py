@@ -24,7 +24,7 @@ def judge(simulation: Simulation, policy: Policy, seed: int, trials: int) -> Cou
     for episode in range(trials):
         agent, subgoals = policy.start(), set()
         for step in play(simulation, agent, seed, episode):
-            subgoals.add((agent.event, agent.region))
+            subgoals.add((agent.event, agent.subgoal()[1]))
             moves = step.number
         if simulation.episode.succeeded():
             totals.update(
@@ -42,7 +42,7 @@ def main() -> None:
     parser.add_argument("--episodes", type=int, nargs="+", default=[100])
     parser.add_argument("--sets", type=int, default=30)
     parser.add_argument("--trials", type=int, default=100, help="fresh episodes for each set")
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=5000)
     parser.add_argument("--set", action="append", default=[], dest="overrides")
     options = parser.parse_args()
     task = bagpilot.load_task(options.task, options.overrides)

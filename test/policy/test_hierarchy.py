@@ -1,4 +1,5 @@
 from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -34,7 +35,7 @@ def test_targets_and_starts_that_were_never_visited_are_reached(task):
     ends = np.stack([samples.observations[:, :2], samples.next_observations[:, :2]])
     in_corner = (ends < 1.6).all(axis=2).any(axis=0)  # three cells by three
     policy = bagpilot.train(task, samples[~in_corner]).policy
-    assert len(policy.tables.places) == 152 - 9
+    assert len(policy.places) == 152 - 9
     assert bagpilot.evaluate(task, policy, 100).success_rate == 1
 
 
@@ -55,7 +56,15 @@ def test_the_marker_shows_the_subgoal(policy):
     assert agent.markers()[0].points[0][:2] == (2, 2.5)
     agent.act([2, 2.5, 1, 2, 2.5, 6, 1])
     x, y, _ = agent.markers()[0].points[0]
-    assert x > 4.5 and y < 3  # the room with the lock
+    assert 3.5 <= x <= 4.5 and y == 1  # the doorway to the room with the lock
+
+
+def test_both_formats_tell_the_region_of_a_point(policy):
+    stored = bagpilot.load_policy(Path(__file__).parents[1] / "formats/1/hierarchy.npz")
+    for each in (policy, stored):
+        rooms = each.region_of([(1, 1), (6, 1), (1, 6), (6, 6), (2.9, 2.9), (3.75, 3.75), (-9, 0)])
+        assert sorted(rooms[:4]) == [0, 1, 2, 3]
+        assert rooms[4:].tolist() == [rooms[0], -1, -1]
 
 
 def test_misuse_is_explained(policy):
@@ -66,10 +75,12 @@ def test_misuse_is_explained(policy):
             policy.start().act(observation)
 
 
-@pytest.mark.parametrize("name", ["places", "regions", "centres", "moves", "lower", "upper"])
+@pytest.mark.parametrize(
+    "name", ["places", "links", "costs", "moves", "centres", "sections", "crossings", "durations"]
+)
 def test_tables_that_do_not_fit_are_refused(policy, name):
     arrays = dict(np.load(BytesIO(policy.to_bytes())))
-    arrays[name] = arrays[name] + 1000 if arrays[name].ndim == 1 else arrays[name][1:]
+    arrays[name] = arrays[name] + 1000 if name == "crossings" else arrays[name][1:]
     np.savez(damaged := BytesIO(), **arrays)
     with pytest.raises(BagpilotError, match="not a usable policy"):
         read_policy(damaged, "damaged")

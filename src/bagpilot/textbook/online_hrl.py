@@ -7,8 +7,8 @@ import numpy as np
 from bagpilot.arrays import Bools, Floats, Ints
 from bagpilot.errors import BagpilotError, unknown
 from bagpilot.learn.hierarchy.events import anomaly_threshold
-from bagpilot.learn.hierarchy.learner import find_regions
 from bagpilot.learn.hierarchy.places import find_places
+from bagpilot.learn.hierarchy.regions import cluster_points
 from bagpilot.task.loading import learner_settings, load_task
 from bagpilot.task.settings.hierarchy import DpcHrlSettings, KmeansHrlSettings
 from bagpilot.task.task import Task
@@ -53,7 +53,8 @@ def learning_curve(method: str, seed: int, episodes: int = 6000) -> Curve:
     places = find_places(samples.observations[:, :2], reached)
     settings = learner_settings(task, method)
     assert isinstance(settings, DpcHrlSettings | KmeansHrlSettings)
-    regions = find_regions(places, settings, seed)[0][places.nearest(positions)[0]]
+    labels = cluster_points(places.positions, places.step, settings, seed)[0]
+    regions = labels[places.nearest(positions)[0]]
     threshold = anomaly_threshold(samples.rewards)
     anomalies = _cells_at(reached[samples.rewards > threshold], positions)
     networks = new_networks(regions.max() + 1 + _SPARE_SUBGOALS, inputs, actions, rng)

@@ -1,103 +1,129 @@
 """The learners `dpc-hrl` and `kmeans-hrl`: find the subgoals, then learn both levels."""
 
-import numpy as np
-from scipy.sparse.csgraph import connected_components
+from collections import Counter
 
-from bagpilot.arrays import Floats, Ints
-from bagpilot.errors import BagpilotError, unknown
+from bagpilot.arrays import Bools
+from bagpilot.errors import BagpilotError
 from bagpilot.learn.hierarchy.events import anomaly_threshold, find_events
-from bagpilot.learn.hierarchy.kmeans import kmeans
-from bagpilot.learn.hierarchy.lower import learn_lower
-from bagpilot.learn.hierarchy.places import (
-    Places,
-    find_doorways,
-    find_places,
-    find_rooms,
-    neighbours,
-)
-from bagpilot.learn.hierarchy.upper import learn_upper
+from bagpilot.learn.hierarchy.exits import find_crossings, find_sections
+from bagpilot.learn.hierarchy.free_space import STEP, check_motion, map_free_space
+from bagpilot.learn.hierarchy.places import find_places, learn_moves, picture_of
+from bagpilot.learn.hierarchy.regions import find_regions
 from bagpilot.learn.result import Result
 from bagpilot.parallel import Progress
 from bagpilot.policy.base import PolicyInfo
-from bagpilot.policy.hierarchy import HierarchicalPolicy, Layout, Tables
+from bagpilot.policy.hierarchy.coverage import cut_off_places
+from bagpilot.policy.hierarchy.events import Event
+from bagpilot.policy.hierarchy.floor import FreeSpace, Lattice
+from bagpilot.policy.hierarchy.graph import NEIGHBOURS
+from bagpilot.policy.hierarchy.options import Options
+from bagpilot.policy.hierarchy.policy import HierarchicalPolicy, Settings
+from bagpilot.policy.hierarchy.robot import Robot, column_of, position_columns
 from bagpilot.samples.transitions import Samples
-from bagpilot.task.settings.hierarchy import DpcHrlSettings, KmeansHrlSettings
+from bagpilot.task.settings.hierarchy import HierarchySettings
 from bagpilot.task.task import Task
 
-Settings = DpcHrlSettings | KmeansHrlSettings
+# In moves:
+_SECTION_SIDE = 14
+_EXIT_SPACING = 4  # in free space; on a lattice each crossing is an exit
 
 
 def learn(
-    task: Task, samples: Samples, settings: Settings, seed: int, progress: Progress
+    task: Task, samples: Samples, settings: HierarchySettings, seed: int, progress: Progress
 ) -> Result:
-    """Of the task, this reads only which observations hold the position, and counts the actions."""
-    position = _position_columns(task, settings)
-    progress("finding subgoals", 0, 2)
-    places = find_places(samples.observations[:, position], samples.next_observations[:, position])
+    """Listed actions move the robot from place to place; a real-valued command drives it freely."""
+    position = position_columns(task, settings)
+    samples = samples.with_actions()
     unusual = samples.rewards > anomaly_threshold(samples.rewards)
-    events, flags = find_events(samples, unusual, position, places.step)
-    regions, centres, decision_graph = find_regions(places, settings, seed)
-    doorways = find_doorways(places, regions)
-    adjacent = neighbours(regions, doorways)
+    # With a goal, an episode may end there without a prize.
+    fatal = (
+        samples.terminated
+        & ~unusual
+        & (settings.goal is None or samples.rewards < samples.rewards.mean())
+    )
+    progress("finding free space", 0, 3)
+    floor: FreeSpace | Lattice
+    if task.actions.discrete:
+        places = find_places(
+            samples.observations[:, position], samples.next_observations[:, position]
+        )
+        robot, step = None, places.step
+        floor = learn_moves(places, samples, fatal, len(task.action_names))
+        corner, free = picture_of(floor, step)
+    else:
+        robot, step = Robot.of(task, settings), STEP
+        check_motion(robot, samples)
+        corner, free, floor = map_free_space(robot, samples, fatal)
+    events, flags = _events(task, samples, settings, unusual, robot, step)
 
-    progress("learning both levels", 1, 2)
-    fatal = samples.terminated & ~unusual
-    lower = learn_lower(
-        places, regions, samples.actions, samples.rewards, fatal, len(task.action_names)
-    )
-    starts = samples.observations[np.unique(samples.episodes, return_index=True)[1]]
-    placements = [places.nearest(event.target(starts))[0] for event in events]
-    regional = settings.variant == "regional"
-    upper = learn_upper(
-        events, placements, regions, adjacent, lower, settings.gamma, regional=regional
-    )
+    progress("finding rooms", 1, 3)
+    rooms = find_regions(free, corner, step, floor, settings, seed)
 
-    policy = HierarchicalPolicy(
-        PolicyInfo.of(task, samples, settings.algorithm),
-        Layout(position=position, flags=flags, step=places.step, events=events),
-        Tables(
-            places.positions,
-            regions,
-            centres,
-            doorways,
-            decision_graph,
-            lower.moves,
-            lower.costs,
-            upper.values,
-        ),
+    progress("learning the options", 2, 3)
+    graph = floor.graph(rooms)
+    sections = find_sections(graph.positions, rooms.at(graph.positions), _SECTION_SIDE * step)
+    if settings.variant == "global":
+        sections[:] = 0
+    moves, spacing = (NEIGHBOURS, _EXIT_SPACING) if robot else (len(task.action_names), 0.5)
+    options = Options(graph, sections, find_crossings(graph, sections, moves, spacing * step))
+
+    layout = Settings(
+        position=position,
+        flags=flags,
+        step=step,
+        events=events,
+        gamma=settings.gamma,
+        robot=robot,
+        by_clearance=settings.by_clearance,
     )
-    stopped = "converged" if lower.converged and upper.converged else "max_iterations"
-    result = Result(policy, lower.sweeps + upper.sweeps, stopped)
+    info = PolicyInfo.of(task, samples, settings.algorithm)
+    return _result(HierarchicalPolicy(info, layout, rooms, floor, options))
+
+
+def _events(
+    task: Task,
+    samples: Samples,
+    settings: HierarchySettings,
+    unusual: Bools,
+    robot: Robot | None,
+    step: float,
+) -> tuple[list[Event], tuple[int, ...]]:
+    arrivals = int((unusual & samples.terminated).sum())
+    if settings.goal:
+        x, y = (column_of(task, "goal", name) for name in settings.goal)
+        goal = Event(
+            reward=1, count=arrivals, before=(), after=(), final=True, columns=(x, y), spot=(0, 0)
+        )
+        return [goal], ()
+    if not arrivals:
+        explorer = "frontier" if robot else "least_visited"
+        hint = f", best with --set explore.kind={explorer}" * (task.spec.explore.kind != explorer)
+        raise BagpilotError(
+            f"the recording never shows the final reward: {int(unusual.sum())} of its "
+            f"{len(unusual)} transitions are unusually rewarding, and none of those ends an "
+            f"episode. Record more episodes{hint}, and train on all the recordings together. "
+            "If two observations hold a goal, name them in learner.goal"
+        )
+    position = position_columns(task, settings)
+    taken = {*position, *((robot.heading, *robot.sectors) if robot else ())}
+    free = [column for column in range(len(task.observation_names)) if column not in taken]
+    return find_events(samples, unusual, position, free, 2 * step if robot else step / 2)
+
+
+def _result(policy: HierarchicalPolicy) -> Result:
+    counts: Counter[str] = Counter()
+    for event in policy.layout.events:
+        counts[policy.describe(event)] += event.count
+    result = Result(policy, 1, "converged")
     result.details = {
-        "places": len(regions),
-        "regions": len(centres),
-        "doorways": int(adjacent.sum()) // 2,
-        "events": {policy.describe(event): 0 for event in events},
+        "places": len(policy.places),
+        "regions": len(policy.rooms.centres),
+        "doorways": len(policy.doorways),
+        "events": dict(counts),
     }
-    for event in events:
-        result.details["events"][policy.describe(event)] += event.count
-    if (parts := connected_components(adjacent)[0]) > 1:
+    if parts := len(cut_off_places(policy)):
         result.warnings.append(
-            f"the recorded places fall into {parts} parts, and no recorded move leads from one "
+            f"the recorded places fall into {parts + 1} parts, and no recorded move leads from one "
             "to another: record more episodes"
         )
     return result
-
-
-def find_regions(places: Places, settings: Settings, seed: int) -> tuple[Ints, Ints, Floats]:
-    """Each place's region, each region's central place, and the decision graph if there is one."""
-    if isinstance(settings, KmeansHrlSettings):
-        return *kmeans(places.positions, settings.clusters, seed), np.zeros((0, 2))
-    peaks = find_rooms(places, settings.clusters, settings.density)
-    return peaks.labels, peaks.centres, np.column_stack([peaks.density, peaks.distance])
-
-
-def _position_columns(task: Task, settings: Settings) -> tuple[int, int]:
-    names = task.observation_names
-    if len(names) < 2:
-        raise BagpilotError(f"{settings.algorithm} needs two observations that hold a position")
-    x, y = settings.position or names[:2]
-    for name in (x, y):
-        if name not in names:
-            raise BagpilotError(f"learner.position: {unknown('observation', name, names)}")
-    return names.index(x), names.index(y)

@@ -43,16 +43,20 @@ class GridSettings(FloorSettings):
     file_keys = ("map",)
 
 
-class RoomsSettings(FloorSettings, BulletSettings):
-    """A differential drive among walls, in PyBullet."""
-
-    implementation = "bagpilot.worlds.rooms:RoomsWorld"
-    file_keys: ClassVar[tuple[str, ...]] = ("map", "urdf")  # type: ignore[assignment]
+class WheeledSettings(BulletSettings):
+    """A differential drive in PyBullet."""
 
     urdf: str = "diff_drive.urdf"
     wheels: tuple[str, str] = ("left_wheel_joint", "right_wheel_joint")
     wheel_radius: Positive = 0.05
     wheel_separation: Positive = 0.19
+
+
+class RoomsSettings(FloorSettings, WheeledSettings):
+    """A differential drive among the walls of a text map."""
+
+    implementation = "bagpilot.worlds.rooms:RoomsWorld"
+    file_keys: ClassVar[tuple[str, ...]] = ("map", "urdf")  # type: ignore[assignment]
 
 
 class LeastVisitedSettings(ExplorerSettings):

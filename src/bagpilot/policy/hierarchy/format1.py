@@ -1,56 +1,21 @@
-"""The two-level policy of DPC-HRL: one table chooses a subgoal, another the moves that reach it."""
+"""Reads and runs the hierarchical policies of format 1, with a table for all pairs of places."""
 
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from pydantic import Field
+from numpy.typing import ArrayLike, NDArray
+from scipy.spatial import KDTree
 
-from bagpilot.arrays import Bools, Floats, Ints
-from bagpilot.errors import BagpilotError
+from bagpilot.arrays import Floats, Ints
 from bagpilot.markers import Marker
 from bagpilot.policy.agents import Agent
 from bagpilot.policy.base import Arrays, Policy, PolicyInfo
-from bagpilot.task.settings.base import Model, Positive, parse
-
-
-class Event(Model):
-    """One kind of unusual reward, such as picking something up.
-
-    `before` and `after` are the values of the flags around it. It happens at the position held in
-    the observation's `columns`, or always at `spot` if there are none.
-    """
-
-    reward: float
-    count: int
-    before: tuple[float, ...]
-    after: tuple[float, ...]
-    final: bool
-    columns: tuple[int, int] | None
-    spot: tuple[float, float]
-
-    def target(self, observations: Floats) -> Floats:
-        """Where the event is to be had, for one observation or for each row."""
-        if self.columns is None:
-            return np.broadcast_to(self.spot, (*observations.shape[:-1], 2))
-        return observations[..., self.columns]
-
-    def is_due(self, flags: Floats) -> Bools:
-        """Whether the event can happen next, for each row of flags."""
-        return np.asarray((flags == self.before).all(axis=1))
-
-
-class Layout(Model):
-    """How an observation is read."""
-
-    position: tuple[int, int]
-    flags: tuple[int, ...]
-    step: Positive  # the length of one move
-    events: Annotated[list[Event], Field(min_length=1)]
+from bagpilot.policy.hierarchy.events import EventPolicy, Layout, check_indices
+from bagpilot.task.settings.base import parse
 
 
 @dataclass(frozen=True)
@@ -67,28 +32,21 @@ class Tables:
     upper: Floats  # event, region of its target, place, subgoal (regions, then target): the value
 
 
-class HierarchicalPolicy(Policy):
-    """Its agents remember their subgoal, so each episode needs its own from `start`."""
+class TabularHierarchy(EventPolicy):
+    """One table chooses a subgoal, and another the moves that reach it."""
 
     kind = "hierarchy"
 
     def __init__(self, info: PolicyInfo, layout: Layout, tables: Tables) -> None:
         self.info, self.layout, self.tables = info, layout, tables
 
-    def start(self) -> "SubgoalAgent":
-        return SubgoalAgent(self)
+    def start(self) -> "_TableAgent":
+        return _TableAgent(self)
 
-    def act(self, observation: Sequence[float]) -> int:
-        raise BagpilotError(
-            "this policy remembers its subgoal: call policy.start() at the beginning of each "
-            "episode, and act() on the agent that it gives"
-        )
-
-    def describe(self, event: Event) -> str:
-        """An event's reward and where it is to be had, by the observations' names."""
-        names = self.info.contract.observations
-        place = [names[c] for c in event.columns or ()] or [f"{x:.3g}" for x in event.spot]
-        return f"{event.reward:+.3g} at ({', '.join(place)})"
+    def region_of(self, points: ArrayLike) -> Ints:
+        places = self.tables.places
+        gaps, nearest = KDTree(places).query(np.asarray(points, float), p=np.inf)
+        return np.where(gaps <= self.layout.step / 2, self.tables.regions[nearest], -1)
 
     def parts(self) -> tuple[dict[str, Any], dict[str, Any]]:
         return self.layout.model_dump(mode="json"), dict(vars(self.tables))
@@ -98,7 +56,7 @@ class HierarchicalPolicy(Policy):
         layout = parse(Layout, settings)
         tables = Tables(**{field.name: arrays[field.name] for field in fields(Tables)})
         places, regions = len(tables.places), len(tables.centres)
-        actions, width = len(info.contract.actions), len(info.contract.observations)
+        actions = len(info.contract.actions)
         shapes = {
             "places": (places, 2),
             "regions": (places,),
@@ -112,27 +70,18 @@ class HierarchicalPolicy(Policy):
         for name, shape in shapes.items():
             if arrays[name].shape != shape or not places * actions:
                 raise ValueError(f"'{name}' does not fit its other tables")
-        columns = [*layout.position, *layout.flags]
-        columns += [column for event in layout.events for column in event.columns or ()]
-        for indices, limit in (
-            (np.array(columns), width),
-            (tables.regions, regions),
-            (tables.centres, places),
-            (tables.doorways, places),
-        ):
-            if indices.dtype.kind != "i" or ((indices < 0) | (indices >= limit)).any():
-                raise ValueError("it refers to an observation, place or region that it lacks")
-        if any(len(event.before) != len(layout.flags) for event in layout.events):
-            raise ValueError("its events do not fit its flags")
+        layout.check(len(info.contract.observations))
+        check_indices(tables.regions, regions)
+        check_indices(tables.centres, places)
+        check_indices(tables.doorways, places)
         return cls(info, layout, tables)
 
 
-class SubgoalAgent(Agent):
+class _TableAgent(Agent):
     """Keeps a subgoal until it is attained or a flag changes."""
 
-    def __init__(self, policy: HierarchicalPolicy) -> None:
-        self._layout, self._tables = policy.layout, policy.tables
-        self._names = policy.info.contract.observations
+    def __init__(self, policy: TabularHierarchy) -> None:
+        self._policy, self._layout, self._tables = policy, policy.layout, policy.tables
         self._flags: list[float] | None = None
         self._tries: Counter[tuple[float, ...]] = Counter()
         self._aim: Floats | None = None
@@ -141,13 +90,8 @@ class SubgoalAgent(Agent):
         self.region: int | None = None
 
     def act(self, observation: Sequence[float]) -> int:
-        if len(observation) != len(self._names) or not all(map(math.isfinite, observation)):
-            raise BagpilotError(
-                f"the policy needs a finite number each for {', '.join(self._names)}, "
-                f"not {observation}"
-            )
         layout, tables = self._layout, self._tables
-        seen = np.array(observation, float)
+        seen = self._policy.checked(observation)
         here = seen[list(layout.position)]
         place = self._nearest(here)
         flags = [observation[column] for column in layout.flags]
