@@ -41,6 +41,7 @@ setup(
         (f"{SHARE}/hook", files("hook/*")),
         (f"{SHARE}/launch", files("launch/*.launch.py")),
         (f"{SHARE}/config", files("config/*")),
+        (f"{SHARE}/maps", files("maps/*")),
         (f"{SHARE}/urdf", files("urdf/*")),
     ],
     # The lower bounds are what ROS 2 Humble's Ubuntu ships, so that nothing there is upgraded.
@@ -139,8 +140,9 @@ setup(
         "bagpilot.policy": [
             "greedy = bagpilot.policy.greedy:GreedyPolicy",
             "quadratic = bagpilot.policy.quadratic:QuadraticPolicy",
+            "network = bagpilot.policy.network:NetworkPolicy",
             "options = bagpilot.policy.hierarchy.policy:HierarchicalPolicy",
-            "hierarchy = bagpilot.policy.hierarchy:HierarchicalPolicy",
+            "hierarchy = bagpilot.policy.hierarchy.format1:TabularHierarchy",
         ],
         "bagpilot.picture": [
             "value = bagpilot.report.value_plot:draw",
