@@ -19,4 +19,34 @@ NEGLIGIBLE_ERROR = 0.01  # of a signal's motion: no controller would notice less
 # Simulating.
 MEMBERS = 64  # sampled models of each structure
 MARGIN = 0.25  # of the recorded range: how far beyond it a fit is still believed
-RUNAWAY = 100  # recorded ranges, at which a diverging signal is held so that it stays finite
+RUNAWAY = 1000  # typical changes, to which a diverging signal is held so that it stays finite
+
+# The equations' memory.
+MAX_ORDER = 4  # readings: a rate, a motor's lag and a sensor's filter beside each
+MAX_HIDDEN = 24  # entries of the filter's state, whose work grows with their square
+MAX_DELAY = 40  # periods
+DELAY_WINDOW = 4  # successive commands: a part of a period's delay, and the zeros of sampling
+EXPLAINED = 0.02  # of a typical change: where no more is left, nothing is hidden
+LAGS = (2, 4, 8, 16, 32, 64, 128)  # periods; two neighbours can stand for one between them
+FILTER_MEMORY = 60  # rows after which a filter has forgotten how it began
+
+# Their terms.
+LINEAR_REACH = 5  # recorded ranges; further out, a weight that is really 0 would do harm
+SIGN_WIDTHS = (0.03, 0.1, 0.25, 0.5, 1.0)  # of a signal's size: friction, dead band, saturation
+KNEES = (0.15, 0.35, 0.65, 0.85)  # shares of a signal's range, at which a slope may change
+FEW_LEVELS = 8  # a command with no more values may have an effect of its own at each
+MAX_TERMS = 24  # for each output
+ROWS_A_TERM = 6  # fewer would fit the noise
+CANDIDATES = 700  # products that are looked at in a round
+SHORTLIST = 6  # of which so many for each output get an exact test
+SELECTION_ROWS = 1500  # enough to find a term that explains 2% of what is left
+
+# Their fit.
+FITTED_VALUES = 24_000  # rows times outputs: the errors of the weights are then under 1%
+ROUNDS = 12
+CONVERGED = 0.005  # a row's gain in twice the log likelihood: half a percent of a variance
+OUTLIER = 3.0  # standard deviations beyond a typical error
+LARGEST_WEIGHT = 30  # the prior on a term, in typical changes of its output
+NOISE_FLOOR = 0.003  # of a typical change: terms that explain less are not worth finding
+INDEPENDENT_NOISE = 0.01  # of each variance; else the fit chases directions that no noise excites
+GROWTH_ROWS = 40  # fewer cannot show whether the noise grows

@@ -39,6 +39,8 @@ class Rollouts:
     outside: Floats  # (..., outputs): the share of steps spent well beyond the recording
     structures: Ints  # (episodes,), into the environment's `structures`
     members: Ints  # (episodes,): a number for each sampled model
+    gains: Floats  # (episodes,), as the perturbation drew them
+    delays: Floats  # (episodes,), in seconds
     visited: Floats  # (some, observations)
 
 
@@ -65,6 +67,7 @@ def roll_out(
     observations = environment.reset(count, copies, horizon=horizon, **reset)
     task, plants, horizon = environment.task, environment.plants, environment.horizon
     structures, members = plants.structure[::copies], plants.member[::copies]
+    gains, delays = plants.gain[::copies, 0], plants.delay[::copies, 0]
     rows = np.arange(count * copies)
     memory, alive = policies.initial_memory(len(rows)), np.ones(len(rows), bool)
     widths = (1, len(task.outcome.errors), task.actions.width, environment.outputs.shape[1])
@@ -120,6 +123,8 @@ def roll_out(
         means[..., strayed],
         structures,
         members + structures * (members.max() + 1),
+        gains,
+        delays,
         np.vstack(visited),
     )
 

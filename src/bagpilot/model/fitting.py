@@ -115,9 +115,9 @@ def fit_model(task: Task, samples: Samples, mirror: bool = True, seed: int = 0) 
 
 def _kinds() -> list[type[Structure]]:
     """Simplest first. They are imported late, since a robot that only runs a policy needs none."""
-    from bagpilot.model.linear import Linear
+    from bagpilot.model.sparse.dynamics import SparseDynamics
 
-    return [Linear]
+    return [SparseDynamics]
 
 
 def _supported(
@@ -157,7 +157,9 @@ def _with_learned_outcome(model: Model, rng: np.random.Generator) -> Model:
         ending = LearnedEnding(reached, ended, series.wrapped, rng)
     if not outcome.reward or "reward" in model.cannot_tell:
         steps = np.hstack([reached, series.outputs[rows], series.commands[rows]])
-        reward = LearnedReward(steps, ended, samples.rewards[series.transitions[rows]])
+        reward = LearnedReward(
+            steps, ended, samples.rewards[series.transitions[rows]], series.wrapped, rng
+        )
     return replace(model, learned_ending=ending, learned_reward=reward)
 
 

@@ -61,12 +61,13 @@ class Plants:
             return np.asarray(rng.permutation(np.linspace(high, low, count))[self.episode, None])
 
         self._distorts = perturbation.gain != (1, 1) or bool(perturbation.load)
-        self._gain = spread(*perturbation.gain)
+        self.gain = spread(*perturbation.gain)
         loads = [spread(-size, size) for size in perturbation.load * series.commands.std(axis=0)]
-        self._offset = np.hstack(loads) + (1 - self._gain) * series.rest
+        self._offset = np.hstack(loads) + (1 - self.gain) * series.rest
         # A delay of a part of a period blends two commands.
         lags = np.arange(np.ceil(perturbation.delay[1] / series.period) + 1)
-        self._blend = np.maximum(1 - np.abs(spread(*perturbation.delay) / series.period - lags), 0)
+        self.delay = spread(*perturbation.delay)
+        self._blend = np.maximum(1 - np.abs(self.delay / series.period - lags), 0)
         self._sent = np.tile(series.rest, (len(self.episode), len(lags), 1))
 
     def start(self, outputs: Floats) -> None:
@@ -76,7 +77,7 @@ class Plants:
     def resume(self, rows: Ints) -> None:
         """Begin each episode in the state of a row of the series."""
         self._states = [s.resume(self._series, rows[self.episode[b]]) for s, b in self._each()]
-        self._sent[:] = self._series.earlier_commands(1)[rows[self.episode], None]
+        self._sent[:] = self._series.earlier_commands(1, rows[self.episode])[:, None]
 
     def restart(self, which: Bools, outputs: Floats) -> None:
         """Begin anew in the marked rows, from their rows of `outputs`."""
@@ -90,7 +91,7 @@ class Plants:
             self._sent = np.concatenate([commands[:, None], self._sent[:, :-1]], axis=1)
             commands = np.einsum("rl,rlw->rw", self._blend, self._sent)
         if self._distorts:
-            commands = commands * self._gain + self._offset
+            commands = commands * self.gain + self._offset
         noise = self._pool[self._rng.integers(_POOL) :].take(self.episode, axis=0)
         parts = [
             structure.step(
@@ -109,7 +110,16 @@ class Plants:
     def keep(self, kept: Bools) -> None:
         """Drop the other rows."""
         self._states = [s[kept[rows]] for s, rows in zip(self._states, self._blocks, strict=True)]
-        for name in ("episode", "structure", "member", "_gain", "_offset", "_blend", "_sent"):
+        for name in (
+            "episode",
+            "structure",
+            "member",
+            "gain",
+            "delay",
+            "_offset",
+            "_blend",
+            "_sent",
+        ):
             setattr(self, name, getattr(self, name)[kept])
         self._blocks = self._find_blocks()
 

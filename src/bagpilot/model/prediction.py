@@ -10,7 +10,6 @@ from bagpilot.arrays import Bools, Floats, Ints
 from bagpilot.model.constants import (
     LONGEST_PREDICTION,
     NEGLIGIBLE_ERROR,
-    WARM_UP,
     WINDOWS,
 )
 from bagpilot.model.series import Series
@@ -49,9 +48,9 @@ class Errors:
         rows = np.flatnonzero(among & ~series.last)
         if not len(rows):
             rows = np.flatnonzero(~series.last)
-        # Leave out the rows in which the hidden state cannot yet be known.
-        rows = rows[series.age[rows] >= min(WARM_UP, np.median(series.age[rows]) // 2)]
-        rows = rows[np.unique(np.linspace(0, len(rows) - 1, WINDOWS).astype(int))]
+        # Simulated episodes begin from one reading, so some predictions must too.
+        starts = rows[series.first[rows] & (series.steps[rows] == 0)][: WINDOWS // 10]
+        rows = np.union1d(rows[np.linspace(0, len(rows) - 1, WINDOWS).astype(int)], starts)
         longest = int(min(np.quantile(series.remaining[rows], 0.75), LONGEST_PREDICTION))
         steps = 2 ** np.arange(longest.bit_length())
         predicted = predict(structure, series, rows, int(steps[-1]))[steps - 1]

@@ -86,12 +86,13 @@ class Series:
         }
         return replace(self, **columns)
 
+    def spread_out(self, most: int) -> Bools:
+        """Marks at most about so many rows, in evenly spread stretches."""
+        stretch, share = np.arange(len(self)) // min(STRETCH, most // 4 + 1), most / len(self)
+        return np.asarray(stretch * share % 1 < share)
+
     def thinned(self, most: int) -> Series:
-        """At most about so many rows, in evenly spread stretches."""
-        if len(self) <= most:
-            return self
-        stretch = np.arange(len(self)) // min(STRETCH, most // 4 + 1)
-        return self[(stretch * (most / len(self))) % 1 < most / len(self)]
+        return self if len(self) <= most else self[self.spread_out(most)]
 
     @cached_property
     def last(self) -> Bools:
@@ -128,8 +129,16 @@ class Series:
         difference[..., self.wrapped] = shortest(difference[..., self.wrapped])
         return difference
 
-    def earlier_commands(self, lag: int) -> Floats:
+    def earlier_commands(self, lag: int, rows: Ints | None = None) -> Floats:
         """(rows, width): what was sent `lag` periods before. Before a gap, what came after it."""
-        rows = np.arange(len(self))
-        earlier = self.commands[rows - np.minimum(lag, self.age)]
-        return np.where((self.steps < lag)[:, None], self.rest, earlier)
+        rows = np.arange(len(self)) if rows is None else rows
+        earlier = self.commands[rows - np.minimum(lag, self.age[rows])]
+        rested = (self.steps[rows] < lag) & ~self._under_way[rows]
+        return np.where(rested[:, None], self.rest, earlier)
+
+    @cached_property
+    def _under_way(self) -> Bools:
+        """Runs of a log that was begun late: no command ever jumps as their first would have."""
+        jumps = np.abs(np.diff(self.commands, axis=0))[~self.first[1:]].max(axis=0, initial=0)
+        late = (np.abs(self.commands[self.first] - self.rest) > 2 * jumps) & (jumps > 0)
+        return np.asarray(late.any(axis=1)[np.cumsum(self.first) - 1])

@@ -84,7 +84,7 @@ class ModelEnvironment:
         else:
             outputs = series.outputs[along]
             self.plants.resume(along)
-            self.applied = series.earlier_commands(1)[along[episode]]
+            self.applied = series.earlier_commands(1, along[episode])
         if set_points is None and self.task.set_points:
             set_points = (
                 varied_set_points(model, count, self.horizon, self.rng, starts)

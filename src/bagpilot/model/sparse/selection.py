@@ -1,0 +1,67 @@
+"""Choosing terms: a quick shortlist, then stepwise regression on exact normal equations."""
+
+import numpy as np
+
+from bagpilot.arrays import Bools, Floats
+
+_INDEPENDENT = 1e-8  # the share of a column's energy that the others must leave
+
+
+def shortlist(
+    values: Floats, used: Floats, weights: Floats, target: Floats, prices: Floats, most: int
+) -> list[int]:
+    """The (candidates, rows) `values` that best explain `target` beside the (some, rows) `used`.
+
+    Orthogonal least squares. `weights` scales each row of the regressors, not of the target.
+    """
+    basis = np.linalg.qr((used * weights).T)[0]
+    target = target - basis @ (basis.T @ target)
+    projected = values @ (np.column_stack([basis, target]) * weights[:, None])
+    energy = np.einsum("ij,ij,j->i", values, values, weights**2)
+    overlap, length = projected[:, -1], energy - np.square(projected[:, :-1]).sum(axis=1)
+    error = target @ target + 1e-300
+    picks: list[int] = []
+    while len(picks) < most:
+        gain = np.where(length > _INDEPENDENT * energy, overlap**2 / np.maximum(length, 1e-300), 0)
+        evidence = len(target) * np.log(error / np.maximum(error - gain, 1e-6 * error))
+        best = int(np.argmax(evidence - prices))
+        if evidence[best] <= prices[best]:
+            break
+        direction = values[best] * weights
+        direction -= basis @ (basis.T @ direction)
+        direction /= np.linalg.norm(direction)
+        basis, along = np.column_stack([basis, direction]), values @ (direction * weights)
+        overlap, length = overlap - along * (direction @ target), length - along**2
+        error = max(error - gain[best], 1e-6 * error)
+        picks.append(best)
+    return picks
+
+
+def stepwise(gram: Floats, moments: Floats, prices: Floats, chosen: Bools) -> Bools:
+    """Add and drop columns, from `chosen` on, while the sum of squares plus prices falls."""
+    scale = np.diag(gram) ** -0.5
+    table = np.column_stack([gram * np.outer(scale, scale), moments * scale])
+    inside = np.zeros(len(gram), bool)
+
+    def sweep(column: int) -> None:
+        pivot, line, across = table[column, column], table[column].copy(), table[:, column].copy()
+        table[:] -= np.outer(across / pivot, line)
+        table[column], table[:, column] = line / pivot, -across / pivot
+        table[column, column] = 1 / pivot
+        inside[column] = not inside[column]
+
+    def settle() -> None:
+        for _ in range(4 * len(gram)):
+            pivots = np.diag(table)
+            worth = table[:, -1] ** 2 / np.maximum(pivots, _INDEPENDENT) * (pivots > _INDEPENDENT)
+            profit = np.where(inside, prices - worth, worth - prices)
+            if profit.max() <= 0:
+                return
+            sweep(int(profit.argmax()))
+
+    # All go in first: some terms show their worth only together.
+    for column in np.argsort(~chosen, kind="stable"):
+        if table[column, column] > _INDEPENDENT:
+            sweep(int(column))
+    settle()
+    return inside

@@ -1,0 +1,177 @@
+"""The terms of the equations: products of a few simple functions of the state.
+
+Mechanical systems are sums of such products (sin(angle), rate^2 sin(angle), speed |speed|), so a
+few dozen samples often find a model that also holds where no sample fell.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from bagpilot.arrays import Bools, Floats, Ints
+from bagpilot.model import constants
+from bagpilot.model.sparse import kernels
+from bagpilot.model.sparse.kernels import RAMP, SINE, SIZE
+from bagpilot.model.sparse.memory import CHANGE, COMMAND, LAGGED, OUTPUT, Memory, Variable
+
+MAX_FACTORS = 4  # as the kernels have it
+
+
+class Factor(NamedTuple):
+    """`shape(clip(variable, low, high) - centre) * scale`.
+
+    A narrow ramp is a sign, as of dry friction; beside a linear term it makes a dead band.
+    """
+
+    variable: Variable
+    shape: int
+    low: float
+    high: float
+    centre: float
+    scale: float
+    linear: bool = False
+    bends: bool = False  # whether it is clipped within the recorded range
+
+
+Product = tuple[Factor, ...]
+"""The empty one is the constant."""
+
+
+class Term(NamedTuple):
+    """A part of one output's change."""
+
+    output: int
+    product: Product
+
+    @property
+    def linear(self) -> bool:
+        return all(factor.linear for factor in self.product)
+
+
+def pack(terms: Sequence[Term], memory: Memory) -> tuple[Floats, Ints]:
+    """The factors and the terms, as the kernels take them."""
+    numbers: dict[Factor, int] = {}
+    rows = [
+        [term.output, *(numbers.setdefault(f, len(numbers) + 1) for f in term.product)]
+        + [0] * (MAX_FACTORS - len(term.product))
+        for term in terms
+    ]
+    factors = [[0.0] * 6] + [[memory.places[f.variable], *f[1:6]] for f in numbers]
+    return np.array(factors, float), np.array(rows, np.uint32).reshape(-1, 1 + MAX_FACTORS)
+
+
+def evaluate(products: Sequence[Product], memory: Memory, states: Floats) -> Floats:
+    """(products, rows)."""
+    return kernels.evaluate(*pack([Term(0, product) for product in products], memory), states)
+
+
+@dataclass(frozen=True)
+class Library:
+    """The factors that a recording's ranges make sense of."""
+
+    linear: list[Factor]
+    plain: list[Factor]  # a variable, or an angle's sine or cosine: products begin with these
+    growing: list[Factor]  # and are multiplied by these
+    alone: list[Factor]  # too many to multiply
+
+    @classmethod
+    def of(cls, columns: Mapping[Variable, Floats], wrapped: Bools, errors: Floats) -> Library:
+        """No sign is sharper than its output's `errors` of one step, or it would follow noise."""
+        library = cls([], [], [], [])
+        for variable, column in columns.items():
+            if np.ptp(column) > 1e-12 * np.abs(column).max():
+                angle = variable.kind == OUTPUT and wrapped[variable.column]
+                sharpest = errors[variable.column] if variable.kind <= CHANGE else 0.0
+                library._add(variable, column, angle, sharpest)
+        return library
+
+    def products(self, chosen: Iterable[Product], rng: np.random.Generator) -> list[Product]:
+        """Single factors, and products one factor longer than a chosen or a plain one.
+
+        Of the variables that reach into the past, only those in use take part.
+        """
+        found = list(dict.fromkeys(chosen))
+        used = {factor.variable for product in found for factor in product}
+
+        def in_use(factors: list[Factor]) -> list[Factor]:
+            recent = [v for f in factors if (v := f.variable).age <= (v.kind == CHANGE)]
+            return [f for f in factors if f.variable in used.union(recent)]
+
+        plain, growing = in_use(self.plain), in_use(self.growing)
+        parents = [(f,) for f in plain] + [p for p in found if p and not p[0].linear]
+        grown = [(*p, f) for p in parents if len(p) < MAX_FACTORS for f in growing]
+        # A cubic may matter where no square does, so squares are grown whether chosen or not.
+        grown += [(a, a, b) for a in plain for b in plain]
+        drawn = rng.permutation(len(grown))[: constants.CANDIDATES]
+        singles = [
+            (f,) for f in (*growing, *in_use(self.alone)) if f.shape != RAMP or f not in plain
+        ]
+        return list(dict.fromkeys([*singles, *(tuple(sorted(grown[i])) for i in drawn)]))
+
+    def _add(self, variable: Variable, column: Floats, angle: bool, sharpest: float) -> None:
+        low, high = float(column.min()), float(column.max())
+        span, signed = high - low, low < 0 < high
+        centre = 0.0 if signed else float(column.mean())
+        size = float(np.sqrt(np.square(column - centre).mean()))
+        waves = [Factor(variable, SINE, -math.inf, math.inf, at, 1.0) for at in (0, -math.pi / 2)]
+        if angle:  # Only a sine holds all the way round.
+            middle = float(np.angle(np.exp(1j * column).sum()))
+            size = float(np.sqrt(np.square(np.sin(column - middle)).mean()))
+            self.linear.append(Factor(variable, SINE, -math.inf, math.inf, middle, 1 / size, True))
+            self.plain.extend(waves)
+            self.growing.extend(waves)
+            return
+        reach = constants.LINEAR_REACH * span if variable.kind == OUTPUT else math.inf
+        self.linear.append(
+            Factor(variable, RAMP, low - reach, high + reach, centre, 1 / size, True)
+        )
+        # In products it is clipped sooner, so that none runs away.
+        margin = constants.MARGIN * span
+        ramp = Factor(variable, RAMP, low - margin, high + margin, centre, 1 / size)
+        self.plain.append(ramp)
+        self.growing.append(ramp)
+        levels = np.unique(column[:500])
+        if variable.kind == COMMAND and len(levels) <= constants.FEW_LEVELS:
+            self.alone.extend(_ramp(variable, *pair) for pair in pairwise(levels))
+        elif variable.kind != LAGGED and signed:
+            widths = np.maximum(size * np.array(constants.SIGN_WIDTHS), sharpest)
+            signs = [_ramp(variable, -width, width) for width in widths]
+            self.alone.extend(signs)
+            if variable.kind != COMMAND:
+                self.growing.extend(
+                    [ramp._replace(shape=SIZE), signs[1], signs[1]._replace(shape=SIZE)]
+                )
+        if variable.kind != CHANGE and len(levels) > constants.FEW_LEVELS:  # a wall, a saturation
+            self.alone.extend(
+                _ramp(variable, low - margin, low + k * span) for k in constants.KNEES
+            )
+        if variable.kind == OUTPUT and 1 < span < 200:
+            # It could be in radians, and wide enough for a sine to differ from a cubic.
+            self.growing.extend(waves)
+
+
+def _ramp(variable: Variable, low: float, high: float) -> Factor:
+    """From -1 to 1."""
+    low, high = float(low), float(high)
+    return Factor(variable, RAMP, low, high, (low + high) / 2, 2 / (high - low), bends=True)
+
+
+def price(product: Product, rows: int) -> float:
+    """By how much a term must lower twice the negative log likelihood: an extended BIC.
+
+    The more terms of its kind there are to choose from, the more it has to show.
+    """
+    if not product:
+        return -1.0
+    if product[0].linear:
+        variable = product[0].variable
+        return math.log(rows) + 2 * math.log1p(variable.age) + 4 * (variable.kind == LAGGED)
+    needed = math.log(rows) + math.log(constants.CANDIDATES) * (1 + len(product)) / 2
+    # With many samples anything is significant; a product must also be worth computing.
+    return needed * (max(rows / constants.SELECTION_ROWS, 1) if len(product) > 1 else 1)
