@@ -5,6 +5,7 @@
 
 An evolution strategy adapts the mean and covariance of the gains' logarithms. One cost serves all
 plants: episodes must succeed, and then 1% of mean absolute error weighs as 4% of command travel.
+The built-in tasks are tuned as equations, and measured in PyBullet.
 """
 
 import argparse
@@ -12,14 +13,14 @@ import json
 import time
 
 import numpy as np
-from plants import PLANTS, Benchmark, trials
+from plants import BUILT_IN, PLANTS, Benchmark, trials
 from plants.references import GAINS_FILE, first_guess, reference
 
 from bagpilot.arrays import Floats
 
 CANDIDATES, ELITE, EPISODES = 48, 12, 12
 TRAVEL_WEIGHT = 0.25
-TEST_EPISODES, TEST_SEED = 200, 5000
+TEST_EPISODES, TEST_SEED = 50, 5000
 
 
 def costs(plant: Benchmark, names: list[str], candidates: Floats, seed: int) -> Floats:
@@ -33,7 +34,8 @@ def costs(plant: Benchmark, names: list[str], candidates: Floats, seed: int) -> 
     error, travel, failure = (
         column.reshape(-1, EPISODES).mean(axis=1) for column in (got.errors, got.travels, failure)
     )
-    return np.log(error) + TRAVEL_WEIGHT * np.log(travel + 1e-9) + 2 * failure
+    still = 1e-5 * np.mean(task.actions.high - task.actions.low) / task.period  # or rest would win
+    return np.log(error) + TRAVEL_WEIGHT * np.log(travel + still) + 2 * failure
 
 
 def tune(
@@ -56,7 +58,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("plants", nargs="*", default=list(PLANTS))
+    parser.add_argument("plants", nargs="*", default=list(PLANTS | BUILT_IN))
     parser.add_argument("--generations", type=int, default=30)
     parser.add_argument("--spread", type=float, default=0.4, help="at first, of the logarithms")
     parser.add_argument("--afresh", action="store_true", help="begin from the first guess")
@@ -65,10 +67,10 @@ def main() -> None:
     print("| Plant | Period, s | Success | Error, tolerances | Travel a second | CPU s |")
     print("|---|---|---|---|---|---|")
     for name in options.plants:
-        plant, began = PLANTS[name], time.process_time()
+        plant, began = (PLANTS | BUILT_IN)[name], time.process_time()
         known = {} if options.afresh else stored.get(name, {})
         start = {key: known.get(key, guess) for key, guess in first_guess(name).items()}
-        stored[name] = tune(plant, start, options.generations, options.spread)
+        stored[name] = tune(plant.as_equations, start, options.generations, options.spread)
         GAINS_FILE.write_text(json.dumps(stored, indent=1) + "\n")
         got = plant.run(plant.reference(), TEST_EPISODES, TEST_SEED)
         print(

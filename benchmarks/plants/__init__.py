@@ -7,7 +7,7 @@
 With benchmarks/ on PYTHONPATH, every command of bagpilot takes those task files too.
 """
 
-from plants.catalogue import DEVELOPMENT, KEPT_ASIDE, PLANTS, Benchmark
+from plants.catalogue import BUILT_IN, DEVELOPMENT, KEPT_ASIDE, PLANTS, Benchmark
 from plants.trials import Trials
 
-__all__ = ["DEVELOPMENT", "KEPT_ASIDE", "PLANTS", "Benchmark", "Trials"]
+__all__ = ["BUILT_IN", "DEVELOPMENT", "KEPT_ASIDE", "PLANTS", "Benchmark", "Trials"]

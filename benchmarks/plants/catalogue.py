@@ -1,7 +1,7 @@
 """The plants by name, and how each is recorded and tried."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from bagpilot.policy.agents import Agent, start_agent
 from bagpilot.policy.base import Policy
 from bagpilot.policy.batch import BatchPolicy
 from bagpilot.samples.transitions import Samples
+from bagpilot.task.loading import built_in_tasks
 from bagpilot.task.task import Task
 from plants import trials
 from plants.references import reference
@@ -24,14 +25,23 @@ class Benchmark:
     name: str
     seconds: float
     overrides: tuple[str, ...] = ()
+    in_pybullet: bool = False  # one of bagpilot's own tasks
 
     @property
     def path(self) -> Path:
-        return Path(__file__).with_name("tasks") / f"{self.name}.yaml"
+        if self.in_pybullet:
+            return built_in_tasks()[self.name]
+        suffix = "_equations" if self.name in built_in_tasks() else ""
+        return Path(__file__).with_name("tasks") / f"{self.name}{suffix}.yaml"
 
     @cached_property
     def task(self) -> Task:
         return bagpilot.load_task(self.path, self.overrides)
+
+    @cached_property
+    def as_equations(self) -> "Benchmark":
+        """The same task, in a world where a hundred episodes cost little more than one."""
+        return replace(self, in_pybullet=False)
 
     def reference(self) -> BatchPolicy:
         """The classical controller that was tuned on the true plant."""
@@ -57,7 +67,7 @@ class Benchmark:
         return got[:wanted]
 
     def run(self, policy: BatchPolicy, episodes: int = 20, seed: int = 10**6) -> trials.Trials:
-        """Whole episodes, all at once: a hundred cost little more than one."""
+        """Whole episodes, all at once."""
         return trials.run(self.task, policy, episodes, seed)
 
 
@@ -102,3 +112,7 @@ DEVELOPMENT = _named(
 # No learner is trained on these while it is being developed.
 KEPT_ASIDE = _named(reaction_wheel=15, generator=30, twin_rotor=90, air_heater=240, four_tanks=6000)
 PLANTS = DEVELOPMENT | KEPT_ASIDE
+BUILT_IN = {
+    name: Benchmark(name, seconds, in_pybullet=True)
+    for name, seconds in {"balancer": 20, "cartpole_swing": 3, "furuta": 6}.items()
+}

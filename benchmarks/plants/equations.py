@@ -170,3 +170,65 @@ def twin_rotor(
     nod = 0.55 * lift + 0.15 * push - 2.5 * sin(pitch) - 0.35 * pitch_rate
     turn = 0.6 * push * cos(pitch) - 0.25 * lift - 0.7 * yaw_rate
     return pitch_rate, nod, yaw_rate, with_friction(turn, yaw_rate, 0.06, 0.025)
+
+
+# The built-in tasks of the same names, whose own worlds are in PyBullet.
+
+
+def cartpole_swing(
+    cart_position: Value,
+    cart_velocity: Value,
+    pole_position: Value,
+    pole_velocity: Value,
+    force: Value,
+) -> Rates:
+    lean = 0.125 * sin(pole_position)
+    push = force - 0.1 * cart_velocity + lean * pole_velocity**2
+    forward, around = coupled(1.0, 0.125 * cos(pole_position), 1 / 24, push, -GRAVITY * lean)
+    return cart_velocity, forward, pole_velocity, around
+
+
+def cartpole_swing_outputs(**states: Value) -> dict[str, Value]:
+    return dict(zip(("x", "speed", "angle", "rate"), states.values(), strict=True))
+
+
+def furuta(arm: Value, speed: Value, pendulum: Value, rate: Value, volts: Value) -> Rates:
+    """Without the arm's stops."""
+    sine, cosine = sin(pendulum), cos(pendulum)
+    rod, cross = 0.024 * 0.129**2 / 3, 0.024 * 0.129 * 0.085 / 2
+    around_motor = (0.095 / 3 + 0.024) * 0.085**2 + rod * sine**2
+    motor = 0.042 * (volts - 0.042 * speed) / 8.4 - 5e-4 * speed
+    turn = motor + (cross * rate - 2 * rod * cosine * speed) * sine * rate
+    swing = (rod * cosine * speed**2 - 0.024 * GRAVITY * 0.129 / 2) * sine - 3e-5 * rate
+    inertia = around_motor - (cross * cosine) ** 2 / rod
+    free = (turn - cross * cosine * swing / rod) / inertia
+    turning = with_friction(free, speed, 8e-4 / inertia, 0.005)
+    return speed, turning, rate, (swing - cross * cosine * turning) / rod
+
+
+def balancer(
+    pitch: Value, gyro: Value, forward: Value, yaw_rate: Value, left: Value, right: Value
+) -> Rates:
+    """On tyres that never slip."""
+    wheels = balancer_outputs(pitch, gyro, forward, yaw_rate)
+    on_left, on_right = (
+        0.25 * (volts - 0.25 * turning) / 6 - 0.012 * np.tanh(turning / 0.1)
+        for volts, turning in ((left, wheels["left"]), (right, wheels["right"]))
+    )
+    sine, cosine = sin(pitch), cos(pitch)
+    push = (on_left + on_right) / 0.05 + 0.24 * sine * (gyro**2 + yaw_rate**2)
+    tip = (0.24 * GRAVITY + 0.0448 * cosine * yaw_rate**2) * sine - on_left - on_right
+    ahead, around = coupled(2.4, 0.24 * cosine, 0.0488, push, tip)
+    twist = 2 * (on_right - on_left) - (0.24 * forward + 0.0896 * cosine * gyro) * sine * yaw_rate
+    return gyro, around, ahead, twist / (0.0113 + 0.0448 * sine**2)
+
+
+def balancer_outputs(
+    pitch: Value, gyro: Value, forward: Value, yaw_rate: Value
+) -> dict[str, Value]:
+    rolling = forward / 0.05 - gyro
+    return {
+        "left": rolling - 2 * yaw_rate,
+        "right": rolling + 2 * yaw_rate,
+        "turn": yaw_rate * cos(pitch),
+    }

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bagpilot.task.task import Task
 from plants.pid import Controller, Gains, Loop, Pid
+from plants.swing_up import SwingUp
 
 GAINS_FILE = Path(__file__).with_name("gains.json")
 
@@ -23,7 +24,7 @@ def _loop(
     return Loop(signal, to, gains, drives, name)
 
 
-FIRST, SECOND = (1, 0), (0, 1)
+FIRST, SECOND, BOTH = (1, 0), (0, 1), (1, 1)
 LOOPS = {
     "converter": [_loop("volts", "goal", p=0.02, i=0.8, d=6e-4, filter=0.005, weight=0.7)],
     "belt_drive": [_loop("speed", "goal", p=0.03, i=0.1, d=1e-4, filter=0.02, weight=0.8)],
@@ -60,13 +61,39 @@ LOOPS = {
         _loop("left", "left_goal", FIRST, p=40, i=0.6, d=50, filter=10, weight=0.9),
         _loop("right", "right_goal", SECOND, p=40, i=0.5, d=50, filter=10, weight=0.9),
     ],
+    "balancer": [
+        _loop("pitch", None, BOTH, p=-40),
+        _loop("gyro", None, BOTH, p=-4),
+        _loop("speed", "speed_ref", BOTH, p=-14, i=-8, weight=0.4),
+        _loop("turn", "turn_ref", (-1, 1), p=0.6, i=5, weight=1),
+    ],
+}
+# The pendulum's frequency; and gains to pump with, and to balance with.
+SWING_UPS = {
+    "cartpole_swing": (
+        5.4,
+        {"energy": 1.05, "pump": 8, "sharpness": 1, "lead": 0.02, "most": 8, "kick": 0.12}
+        | {"centre": 4, "brake": 2, "catch": 0.6}
+        | {"place": 8, "speed": 7, "tilt": 40, "rate": 7, "last": 0.02},
+    ),
+    "furuta": (
+        10.7,
+        {"energy": 1.5, "pump": 16, "sharpness": 0.5, "lead": 0.017, "most": 4, "kick": 0.07}
+        | {"centre": 4.7, "brake": 0.05, "catch": 0.5, "filter": 0.003}
+        | {"place": 1.6, "speed": 1, "tilt": 31, "rate": 1.8, "last": 0.2},
+    ),
 }
 
 
 def first_guess(name: str) -> dict[str, float]:
+    if name in SWING_UPS:
+        return SWING_UPS[name][1]
     return {loop.key(gain): value for loop in LOOPS[name] for gain, value in loop.gains.items()}
 
 
 def reference(name: str, task: Task, gains: Gains | None = None) -> Controller:
     """The controller of that plant; by default with its tuned gains."""
-    return Pid(task, gains or json.loads(GAINS_FILE.read_text())[name], LOOPS[name])
+    gains = gains or json.loads(GAINS_FILE.read_text())[name]
+    if name in SWING_UPS:
+        return SwingUp(task, gains, SWING_UPS[name][0])
+    return Pid(task, gains, LOOPS[name])

@@ -1,5 +1,6 @@
-"""Many episodes of a batch policy at once, on a plant whose world takes arrays."""
+"""Many episodes of a batch policy at once."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,8 @@ from bagpilot.policy.batch import BatchPolicy
 from bagpilot.task.outcome import share_on_track
 from bagpilot.task.task import Task
 from bagpilot.worlds.plant import Plant
+from bagpilot.worlds.simulation import Simulation
+from plants.world import EquationSettings
 
 
 @dataclass(frozen=True)
@@ -36,13 +39,46 @@ class Trials:
         return float(self.travels.mean())
 
 
+class _Separately:
+    """As a `Plant` with a `count`, for a world that simulates one robot."""
+
+    def __init__(self, task: Task, count: int, stack: ExitStack) -> None:
+        self._plants = [stack.enter_context(Simulation(task)).plant for _ in range(count)]
+
+    def reset(self, seed: int, first: int, exploring: bool) -> None:
+        for episode, plant in enumerate(self._plants, first):
+            plant.reset(seed, episode, exploring)
+
+    def send(self, commands: Floats) -> None:
+        for plant, command in zip(self._plants, commands[:, 0].T.tolist(), strict=True):
+            plant.send(command)
+
+    def advance(self, seconds: float) -> None:
+        for plant in self._plants:
+            plant.advance(seconds)
+
+    def sense(self) -> dict[str, list[float]]:
+        sensed = [plant.sense() for plant in self._plants]
+        return {name: [each[name] for each in sensed] for name in sensed[0]}
+
+
 def run(task: Task, policy: BatchPolicy, episodes: int, seed: int, copies: int = 1) -> Trials:
     """One seed gives every policy the same starts, set points and noise.
 
     With `copies`, the policy gets (copies * episodes) rows: all the episodes, again and again.
+    Only equations take copies.
     """
-    plant, outcome, count = Plant(task, count=episodes), task.outcome, copies * episodes
-    plant.reset(seed, 0, exploring=False)
+    with ExitStack() as stack:
+        together = isinstance(task.spec.world, EquationSettings)
+        plant = Plant(task, count=episodes) if together else _Separately(task, episodes, stack)
+        plant.reset(seed, 0, exploring=False)
+        return _run(task, plant, policy, episodes, copies)
+
+
+def _run(
+    task: Task, plant: Plant | _Separately, policy: BatchPolicy, episodes: int, copies: int
+) -> Trials:
+    outcome, count = task.outcome, copies * episodes
 
     def derived(
         applied: Floats, seconds: float, before: dict[str, Floats] | None
@@ -62,8 +98,8 @@ def run(task: Task, policy: BatchPolicy, episodes: int, seed: int, copies: int =
             actions, memory = policy.step(memory, observations, applied)
             command = task.command_limits.apply_rows(task.actions.commands(actions), applied)
             travel += np.where(alive, np.abs(command - applied).mean(axis=1), 0) if step else 0
-            applied = command
-            plant.send(command.T.reshape(-1, copies, episodes))
+            applied = np.where(alive[:, None], command, task.stop)
+            plant.send(applied.T.reshape(-1, copies, episodes))
             plant.advance(task.period)
             left, now = now, derived(applied, task.period, now)
             errors[step, alive] = np.abs(outcome.tracking_errors(left, now, count))[alive]

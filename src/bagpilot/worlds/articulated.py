@@ -1,6 +1,7 @@
 """Any URDF as a world: the task file says which joints are driven, and how."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from bagpilot.worlds.bullet import BulletWorld, bullet
 from bagpilot.worlds.drives import Drive, EffortDrive, PositionDrive, VelocityDrive, VoltageDrive
 from bagpilot.worlds.frames import composed
 from bagpilot.worlds.plant import for_each_value
+from bagpilot.worlds.scenery import LINOLEUM, Scenery
 
 _JOINT_FIELDS = ("position", "velocity")
 _BASE_FIELDS = {
@@ -100,6 +102,16 @@ class ArticulatedWorld(BulletWorld):
 
     def figures(self, succeeded: bool) -> dict[str, float]:
         return {"stop_strikes": self._strikes} if self._stops else {}
+
+    def prepare_view(self, target: Sequence[float]) -> None:
+        if self._scenery:
+            self._scenery.follow(target)
+
+    @cached_property
+    def _scenery(self) -> Scenery | None:
+        """Built when first seen, since every further body slows the engine."""
+        tile = self.settings.camera.distance / 3
+        return None if self._ground is None else Scenery(self, self._ground, tile, LINOLEUM)
 
     def _drive(self, name: str, mode: str, motor: MotorSpec) -> Drive:
         self.joint(name)

@@ -14,7 +14,7 @@ from bagpilot.worlds.base import Vector
 from bagpilot.worlds.bicycle_textbook import STATE_NAMES, check_command
 from bagpilot.worlds.bullet import BulletWorld, bullet
 from bagpilot.worlds.goal import goals_of
-from bagpilot.worlds.scenery import Scenery
+from bagpilot.worlds.scenery import GRASS, Scenery
 
 _DRIVE_TORQUE = 50.0  # N m, at most
 
@@ -97,7 +97,7 @@ class BicycleWorld(BulletWorld):
     @cached_property
     def _scenery(self) -> Scenery:
         """Built when first seen, since every further body slows the engine."""
-        return Scenery(self, self._ground, self.goals)
+        return Scenery(self, self._ground, 3.0, GRASS, self.goals)
 
     def _measure(self) -> None:
         """Take the sizes from the URDF, as it was loaded: upright, and facing along x."""
