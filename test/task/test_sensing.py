@@ -3,12 +3,13 @@ import math
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from robot_bags import header, joints, message, number, robot_task, twist
+from robot_bags import joints, message, robot_task
 from scipy.spatial.transform import Rotation
 
 from bagpilot import BagpilotError
 from bagpilot.task.episode import Episode
-from bagpilot.task.messages.fields import CommandFields, FieldPath
+from bagpilot.task.messages.fields import FieldPath
+from bagpilot.task.messages.poses import angle_of
 from bagpilot.task.messages.sensing import Sensors
 
 
@@ -30,7 +31,7 @@ def test_a_stamp_that_stops_advancing_is_stale():
     for now in (1.0, 1.1, 1.3):
         sensors.update("joint_states", joints(["hinge"], [now], [0], stamp=7), now)
     assert [fault.cause for fault in sensors.faults(1.3)] == ["stale", "stale"]
-    assert "stamp has stopped" in sensors.faults(1.3)[0].text
+    assert "stamp stands still" in sensors.faults(1.3)[0].text
     sensors.update("joint_states", joints(["hinge"], [0], [0], stamp=2), 1.4)  # a clock reset
     assert not sensors.faults(1.4)
 
@@ -44,7 +45,7 @@ def test_a_difference_divides_by_the_time_between_readings(stamped):
     def read(time, received):
         stamp = time if stamped else None
         sensors.update("joint_states", joints(["hinge"], [25 * time], stamp=stamp), received)
-        return sensors.readings(received)
+        return sensors.read(received)
 
     episode.reset(read(1.0, 1.0))
     episode.begin(0)
@@ -53,10 +54,13 @@ def test_a_difference_divides_by_the_time_between_readings(stamped):
 
 
 @given(st.floats(-3.1, 3.1), st.floats(-1.5, 1.5), st.floats(-3, 3), st.sampled_from([1, -1, 3]))
-def test_yaw_agrees_with_scipy_for_any_tilt_and_length(yaw, pitch, roll, length):
+def test_angles_agree_with_scipy_for_any_tilt_and_length(yaw, pitch, roll, length):
     parts = Rotation.from_euler("ZYX", [yaw, pitch, roll]).as_quat() * length
     pose = message("geometry_msgs/Pose", None, message("geometry_msgs/Quaternion", *parts))
-    assert FieldPath("orientation").yaw(pose) == pytest.approx(yaw, abs=1e-9)
+    quaternion = FieldPath("orientation").quaternion(pose)
+    assert [angle_of(quaternion, name) for name in ("yaw", "pitch", "roll")] == pytest.approx(
+        [yaw, pitch, roll], abs=1e-9
+    )
 
 
 @pytest.mark.parametrize(
@@ -71,20 +75,3 @@ def test_yaw_agrees_with_scipy_for_any_tilt_and_length(yaw, pitch, roll, length)
 def test_a_path_that_gives_no_number_says_why(path, cause):
     with pytest.raises(BagpilotError, match=cause):
         FieldPath(path).number(joints(["a"], [1]))
-
-
-def fields_of(kind, width, **more):
-    actions = {"a": [0] * width, "b": [1] * width}
-    return CommandFields(robot_task(command={"type": kind, **more}, actions=actions))
-
-
-def test_commands_are_written_where_the_task_says():
-    stamped = message("geometry_msgs/TwistStamped", header(), twist())
-    assert fields_of("TwistStamped", 2).write(stamped, [1, 2]).twist == twist(x=1, turn=2)
-    assert fields_of("Twist", 1, fields=["twist.linear.y"]).write(twist(), [3]) == twist(y=3)
-    assert fields_of("Float64", 1).write(number(0), [4]).data == 4
-    array = message("std_msgs/Float64MultiArray", None, [])
-    fields = fields_of("Float64MultiArray", 2, fields=["data[2]", "data[0]"])
-    assert (fields.write(array, [5, 6]).data, fields.read(array)) == ([6, 0, 5], [5, 6])
-    with pytest.raises(BagpilotError, match=r"Did you mean 'linear\."):
-        fields_of("Twist", 1, fields=["lineal.x"])

@@ -97,7 +97,7 @@ class _Robot:
             if message is None or time_ns >= 2**63:
                 self._dropped["damaged message"] += 1
                 continue
-            for name in sensors.update(topic, message, 0.0):
+            for name in sensors.update(topic, message, 0.0) if topic in sensors.topics else ():
                 self._times[name].append(time_ns)
                 self._values[name].append(sensors.values[name])
             if is_command:
@@ -115,7 +115,7 @@ class _Robot:
     def samples(self, source: str) -> Iterator[Samples]:
         for name, times in self._times.items():
             if not times:
-                cause = self._sensors.why_missing(name) if name else "no command was recorded"
+                cause = self._sensors._readers.why_missing(name) if name else "no command was recorded"
                 damaged = f" ({self._dropped.total()} cannot be decoded)" if self._dropped else ""
                 raise BagpilotError(f"{source}: {cause}{damaged}")
         dropped, notes = self._dropped, [f"{source}: {text}" for text in self._sensors.warnings]

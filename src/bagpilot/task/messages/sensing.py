@@ -1,17 +1,17 @@
-"""From a robot's messages to a task's sensed signals. Bridge and bag reader both run this."""
+"""The newest value of each signal of a running robot, and how old it is."""
 
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from bagpilot.errors import BagpilotError, unknown
-from bagpilot.task.messages.fields import FieldPath
+from bagpilot.errors import BagpilotError
+from bagpilot.task.messages.fields import stamp_of
+from bagpilot.task.messages.frames import FrameTree, links_of
+from bagpilot.task.messages.goals import GOAL_PATIENCE, Goal
+from bagpilot.task.messages.readers import Readers, set_point_value
 from bagpilot.task.signals import stamp_key
 from bagpilot.task.task import Task
 
-JOINT_STATE = "sensor_msgs/msg/JointState"
-_MAX_LAYOUTS = 64
-_Place = tuple[str, str, int]  # a signal, and its array and index in a JointState
+_STANDS_STILL = "messages come, but their stamp stands still"
 
 
 class Fault(NamedTuple):
@@ -20,142 +20,151 @@ class Fault(NamedTuple):
     cause: str  # "missing", "stale" or "not finite"
     signal: str
     text: str
-
-
-def stamp_of(message: Any) -> int:
-    """A message's header stamp in nanoseconds; 0 if it has none."""
-    stamp = getattr(getattr(message, "header", None), "stamp", None)
-    return 0 if stamp is None else int(stamp.sec) * 10**9 + int(stamp.nanosec)
+    topic: str
 
 
 class Sensors:
-    """The newest value of each sensed signal, and when it came, in seconds of any one clock."""
+    """Takes a robot's messages as they come. Times are seconds of any one steady clock."""
 
     def __init__(self, task: Task) -> None:
-        self._signals, self._max_age = task.sensed, task.max_age
-        # Each topic as the task spells it, with its type where the task tells it.
-        self.topics: dict[str, str | None] = {}
+        self._readers = readers = Readers(task)
+        # The first topic is that of the first sensed signal. An optional one needs no publisher,
+        # and a latched one may have had its only message before we listened.
+        self.topics, self.optional, self.latched = readers.topics, readers.optional, readers.latched
+        self.topic_of, self.warnings = readers.topic_of, readers.warnings
+        # Of the sensed signals alone:
         self.values = dict.fromkeys(task.sensed, math.nan)
-        self.times = dict.fromkeys(task.sensed, -math.inf)
-        # Each reading's header stamp in nanoseconds; 0 where it has none.
-        self.stamps = dict.fromkeys(task.sensed, 0)
-        self.warnings: list[str] = []
+        self.times = dict.fromkeys(task.sensed, -math.inf)  # when each was last renewed
+        self.stamps = dict.fromkeys(task.sensed, 0)  # nanoseconds; 0 without a header
+        self.max_ages = {name: s.max_age or task.max_age for name, s in task.sensed.items()}
+        self._read_at = dict.fromkeys(task.sensed, 0.0)
         self._first_stamp = 0
-        self._fields: dict[str, list[tuple[str, Callable[[Any], float]]]] = {}
-        self._joints: dict[str, list[str]] = {}
-        self._layouts: dict[tuple[str, ...], list[_Place]] = {}
-        self._givers: dict[str, list[tuple[str, ...]]] = {name: [] for name in task.sensed}
-        self._causes: dict[str, str] = {}
-        for name, signal in task.sensed.items():
-            if not (signal.topic and signal.field):
-                raise BagpilotError(
-                    f"signal '{name}' needs a 'topic' and a 'field' to be read from a robot"
-                )
-            kind = signal.type or (JOINT_STATE if signal.joint else None)
-            self.topics[signal.topic] = self.topics.get(signal.topic) or kind
-            if signal.joint:
-                self._joints.setdefault(signal.topic, []).append(name)
-            else:
-                path = FieldPath(signal.field)
-                read = path.yaw if signal.yaw else path.number
-                self._fields.setdefault(signal.topic, []).append((name, read))
+        self._set_points = task.set_points
+        self._given = dict.fromkeys(task.set_points, (0.0, -math.inf))  # value and time
+        self._tree = FrameTree()
+        self._goals: dict[str, tuple[Goal, float]] = {}  # those that wait for a transform
 
     def update(self, topic: str, message: Any, received: float) -> list[str]:
-        """Take a message of one of `topics`; return the signals that it renewed.
+        """Take a message of one of `topics`; return the sensed signals that it renewed.
 
         A message that lacks a signal does not raise: the signal ages, and `faults` says why.
         So does one whose stamp is that of the message before, though its value is taken.
         """
-        renewed = []
-        for name, read in self._fields.get(topic, ()):
-            try:
-                self.values[name] = read(message)
+        readers, renewed, stamp = self._readers, [], stamp_of(message)
+        for name, value in readers.read(topic, message).items():
+            if name in self._given:
+                self._give(name, float(value), received)
+            elif self._take(name, float(value), stamp, received):
                 renewed.append(name)
+        if readers.uses_tf and topic in (readers.tf_topic, readers.static_topic):
+            renewed += self._take_links(topic, message, received)
+        if topic in readers.goals:
+            try:
+                self._goals[topic] = readers.goals[topic].goal(message), received
             except BagpilotError as error:
-                self._causes[name] = str(error)
-        if topic in self._joints:
-            renewed += self._read_joints(topic, message)
-        stamp = stamp_of(message)
-        self._first_stamp = self._first_stamp or stamp
-        for name in renewed:
-            if stamp and stamp == self.stamps[name]:
-                self._causes[name] = "messages come, but their stamp has stopped advancing"
-            else:
-                self.times[name], self.stamps[name] = received, stamp
-                self._causes.pop(name, None)
+                readers.warn(f"a goal on {topic} is not used: {error}")
+        if self._goals:
+            self._place_goals(received)
         return renewed
 
-    def readings(self, now: float) -> dict[str, float]:
-        """What an `Episode` takes: the values, and under `stamp_key` when each was read."""
+    def read(self, now: float) -> dict[str, float]:
+        """What an `Episode` takes: every input, and under `stamp_key` when each was sensed."""
         found = dict(self.values)
-        for name, stamp in self.stamps.items():
-            found[stamp_key(name)] = (
-                (stamp - self._first_stamp) / 1e9 if stamp else self.times[name]
-            )
+        found.update({stamp_key(name): time for name, time in self._read_at.items()})
+        for name, (value, time) in self._given.items():
+            found[name] = float(set_point_value(self._set_points[name], value, now - time))
         return found
+
+    def stale_at(self) -> float:
+        """When the first signal will be too old, unless a message comes."""
+        return min((self.times[name] + age for name, age in self.max_ages.items()), default=math.inf)
 
     def faults(self, now: float) -> list[Fault]:
-        """What forbids a decision at `now`; empty when `values` can be used."""
+        """What forbids a decision at `now`; empty when `read` can be used."""
         found = []
         for name, value in self.values.items():
-            age, topic = now - self.times[name], self._signals[name].topic
-            if age == math.inf:
-                found.append(Fault("missing", name, self.why_missing(name)))
-            elif age > self._max_age:
-                text = f"'{name}' on {topic} is {age:.3f} s old, and max_age is {self._max_age:g} s"
-                cause = f": {self._causes[name]}" if name in self._causes else ""
-                found.append(Fault("stale", name, text + cause))
+            age, topic, limit = now - self.times[name], self.topic_of[name], self.max_ages[name]
+            if age == math.inf or name in self._readers.refusals:
+                found.append(Fault("missing", name, self._readers.why_missing(name), topic))
+            elif age > limit:
+                text = f"'{name}' on {topic} is {age:.3f} s old, and max_age is {limit:g} s"
+                cause = self._readers.causes.get(name) or self._oldest_link(name)
+                found.append(Fault("stale", name, f"{text}: {cause}" if cause else text, topic))
             elif not math.isfinite(value):
-                found.append(Fault("not finite", name, f"'{name}' on {topic} is {value}"))
+                found.append(Fault("not finite", name, f"'{name}' on {topic} is {value}", topic))
         return found
 
-    def why_missing(self, name: str) -> str:
-        """Why a signal has never had a value."""
-        signal = self._signals[name]
-        cause = self._causes.get(name)
-        joints = {
-            joint: 0 for on, *layout in self._layouts if on == signal.topic for joint in layout
-        }
-        if cause is None and signal.joint and joints:
-            cause = unknown("joint", signal.joint, joints)
-        return f"'{name}' on {signal.topic}: {cause or 'no message has come'}"
+    def _take(self, name: str, value: float, stamp: int, received: float) -> bool:
+        changed, self.values[name] = value != self.values[name], value
+        if not stamp or stamp != self.stamps[name]:
+            self._renew(name, stamp, received)
+            return True
+        self._readers.causes[name] = _STANDS_STILL
+        if changed:  # stamped by a clock that ticks more slowly than the sensor reads
+            self._read_at[name] = (stamp - self._first_stamp) / 1e9 + received - self.times[name]
+        return False
 
-    def _read_joints(self, topic: str, message: Any) -> list[str]:
+    def _renew(self, name: str, stamp: int, received: float) -> None:
+        self._first_stamp = self._first_stamp or stamp
+        self.times[name], self.stamps[name] = received, stamp
+        if received < math.inf:
+            self._read_at[name] = (stamp - self._first_stamp) / 1e9 if stamp else received
+
+    def _give(self, name: str, value: float, received: float) -> None:
+        if math.isfinite(value):
+            self._given[name] = value, received
+
+    def _take_links(self, topic: str, message: Any, received: float) -> list[str]:
+        readers, tree, renewed = self._readers, self._tree, []
         try:
-            layout = (topic, *message.name)
-            arrays = {key: getattr(message, key) for key in ("position", "velocity", "effort")}
-        except AttributeError:
-            self._causes.update(dict.fromkeys(self._joints[topic], f"it is not a {JOINT_STATE}"))
+            links = links_of(message)
+        except BagpilotError as error:
+            readers.causes.update(dict.fromkeys(readers.tf_signals, str(error)))
             return []
-        if (places := self._layouts.get(layout)) is None:
-            if len(self._layouts) >= _MAX_LAYOUTS:
-                self._layouts.clear()
-            places = self._layouts[layout] = [
-                (name, str(signal.field), layout.index(signal.joint, 1) - 1)
-                for name in self._joints[topic]
-                if (signal := self._signals[name]).joint in layout[1:]
-            ]
-        renewed = []
-        for name, field, index in places:
-            # An array of another length cannot be matched to the names.
-            if len(arrays[field]) != len(layout) - 1:
-                self._causes[name] = (
-                    f"a message names {len(layout) - 1} joint(s), but has {len(arrays[field])} "
-                    f"values of {field}"
-                    + ("; use a 'difference' of the position" if field == "velocity" else "")
-                )
+        for link in links:
+            old = tree.links.get(link.child)
+            still = old and link.stamp and link.stamp == old.stamp
+            time = old.received if old and still else received
+            tree.links[link.child] = link._replace(received=time) if topic == readers.tf_topic else link
+        found = {}
+        for name, signal in readers.tf_signals.items():
+            assert signal.tf is not None
+            try:
+                if signal.tf not in found:
+                    found[signal.tf] = tree.lookup(*signal.tf)
+            except BagpilotError as error:
+                readers.causes[name] = str(error)
                 continue
-            self.values[name] = float(arrays[field][index])
-            renewed.append(name)
-            self._note_giver(name, layout)
+            readers.causes.pop(name, None)
+            pose, stamp, time = found[signal.tf]
+            if (stamp, time) != (self.stamps[name], self.times[name]):
+                renewed.append(name)
+            self.values[name] = float(pose.part(str(signal.field)))
+            self._renew(name, stamp, float(time))
         return renewed
 
-    def _note_giver(self, name: str, layout: tuple[str, ...]) -> None:
-        givers = self._givers[name]
-        if len(givers) < 2 and layout not in givers:
-            givers.append(layout)
-            if len(givers) == 2:
-                self.warnings.append(
-                    f"'{name}' comes in two kinds of message on {layout[0]}, so two nodes may "
-                    "publish its joint; the newest value is used. Stop the node that is wrong"
-                )
+    def _oldest_link(self, name: str) -> str:
+        signal = self._readers.tf_signals.get(name)
+        if not (signal and signal.tf):
+            return ""
+        from_base, from_frame = self._tree.chain(*signal.tf)
+        link = min(from_base + from_frame, key=lambda link: link.received)
+        return f"no new transform from {link.parent} to {link.child} has come"
+
+    def _place_goals(self, now: float) -> None:
+        """A goal is placed once, as soon as the robot's frame and the way to it are known."""
+        for topic, (goal, received) in list(self._goals.items()):
+            reader = self._readers.goals[topic]
+            if (frame := reader.frame or self._readers.frame) is None:
+                continue
+            waiting = now <= received + GOAL_PATIENCE
+            if waiting and not reader.can_place(goal, frame, self._tree):
+                continue
+            del self._goals[topic]
+            try:
+                values = reader.place(goal, frame, self._tree if waiting else FrameTree())
+            except BagpilotError as error:
+                self._readers.warn(f"a goal on {topic} is not used: {error}")
+                continue
+            for name, value in values.items():
+                self._give(name, value, received)

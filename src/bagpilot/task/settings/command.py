@@ -1,8 +1,9 @@
 """The keys of the command."""
 
-from typing import Annotated, Any, Literal
+import re
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field
 
 from bagpilot.task.settings.base import (
     MAX_COMMAND_VALUES,
@@ -16,6 +17,13 @@ from bagpilot.task.settings.base import (
 )
 
 _EACH_VALUE = Field(min_length=1, max_length=MAX_COMMAND_VALUES)
+_PACKAGES = {
+    "std_msgs": r"Bool|(Float|U?Int)\d+(MultiArray)?",
+    "geometry_msgs": r"(Twist|Wrench|Accel|Vector3|Point|Pose)(Stamped)?",
+    "sensor_msgs": r"JointState|Joy|Imu|LaserScan|Range",
+    "nav_msgs": r"Odometry",
+    "ackermann_msgs": r"AckermannDrive(Stamped)?",
+}
 
 
 def _pairs(given: Any) -> Any:
@@ -25,16 +33,28 @@ def _pairs(given: Any) -> Any:
     return given if any(isinstance(pair, list | tuple) for pair in given) else [given]
 
 
+def full_type(given: Any) -> Any:
+    """`package/msg/Type`, also for `package/Type` and for a common type's bare name."""
+    if not isinstance(given, str):
+        return [*map(full_type, given)] if isinstance(given, list) else given
+    if not (named := re.fullmatch(r"(?:(\w+)/(?:msg/)?)?([A-Z]\w*)", given, re.ASCII)):
+        raise ValueError(f"write a message type as package/msg/Type, not '{given:.60}'")
+    package, kind = named.groups()
+    package = package or next((p for p, own in _PACKAGES.items() if re.fullmatch(own, kind)), None)
+    if package is None:
+        raise ValueError(f"give the package too, as package/msg/{kind}")
+    return f"{package}/msg/{kind}"
+
+
 class CommandSpec(Model):
     """How an action's values reach a robot, and where a log keeps them."""
 
-    topic: str | None = None
-    type: Literal[
-        "std_msgs/msg/Float64MultiArray",
-        "std_msgs/msg/Float64",
-        "geometry_msgs/msg/Twist",
-        "geometry_msgs/msg/TwistStamped",
-    ] = "std_msgs/msg/Float64MultiArray"
+    # Each of these two is one for the whole command, or a list with one for each value.
+    topic: str | list[str] | None = None
+    type: Annotated[str | list[str], BeforeValidator(full_type)] = (
+        "std_msgs/msg/Float64MultiArray"
+    )
+    joints: Names = []  # for a message that names its joints; `fields` then names arrays
     fields: Names = []
     columns: Names = []
     stop: Numbers | None = None
@@ -45,12 +65,3 @@ class CommandSpec(Model):
     hold: NonNegative = 0.0  # seconds for which a recorded command stays in force unrepeated
     # Seconds of silence from controller or bridge that stop a robot; by default two periods.
     timeout: Positive | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _full_type(cls, given: Any) -> Any:
-        if isinstance(given, dict) and isinstance(given.get("type"), str):
-            short = given["type"].rpartition("/")[2]
-            package = "geometry_msgs" if short.startswith("Twist") else "std_msgs"
-            return {**given, "type": f"{package}/msg/{short}"}
-        return given

@@ -1,0 +1,41 @@
+"""Publishers and subscriptions by a type's name, also for tf where tf2_msgs is not installed."""
+
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import Any
+
+from bagpilot.nodes.runtime.wiring import message_class
+from bagpilot.task.settings.signals import TF_MESSAGE
+
+
+def subscribe(node: Any, kind: str, topic: str, callback: Callable[[Any], object], qos: Any) -> Any:
+    """Give rclpy's subscription. `callback` gets messages, whatever the subscription's `raw`."""
+    if not _lacks_tf(kind):
+        return node.create_subscription(message_class(kind), topic, callback, qos)
+    from bagpilot.nodes.runtime import tf_message
+
+    def take(data: bytes) -> None:
+        callback(tf_message.decode(data))
+
+    return node.create_subscription(tf_message.wire_type(), topic, take, qos, raw=True)
+
+
+class TransformPublisher:
+    """Publishes lists of geometry_msgs' TransformStamped, as on /tf and /tf_static."""
+
+    def __init__(self, node: Any, topic: str, qos: Any) -> None:
+        self._pack: Callable[..., Any]
+        if _lacks_tf(TF_MESSAGE):
+            from bagpilot.nodes.runtime import tf_message
+
+            kind, self._pack = tf_message.wire_type(), tf_message.encode
+        else:
+            kind = self._pack = message_class(TF_MESSAGE)
+        self.publisher = node.create_publisher(kind, topic, qos)
+
+    def publish(self, transforms: list[Any]) -> None:
+        self.publisher.publish(self._pack(transforms=transforms))
+
+
+def _lacks_tf(kind: str) -> bool:
+    return kind == TF_MESSAGE and find_spec("tf2_msgs") is None

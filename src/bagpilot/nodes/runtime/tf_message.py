@@ -1,0 +1,87 @@
+"""tf2_msgs/msg/TFMessage over DDS for the `ros` extra, since no wheel has that package.
+
+To carry serialised messages, the middleware needs of a type only its name and that its size is
+unbounded. So this copies the type support of TransformStamped under the other name, and rosbags
+does the serialising. The structures are those of the rclpy that the extra pins.
+"""
+
+import ctypes
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+from types import SimpleNamespace
+from typing import Any
+
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, get_typestore
+
+from bagpilot.errors import BagpilotError
+from bagpilot.task.settings.signals import TF_MESSAGE
+
+_LIBRARY = "libgeometry_msgs__rosidl_typesupport_fastrtps_c.so"
+_HANDLE = (
+    "rosidl_typesupport_fastrtps_c__get_message_type_support_handle"
+    "__geometry_msgs__msg__TransformStamped"
+)
+_STORE = get_typestore(Stores.ROS2_HUMBLE)
+_HashFunction = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)
+
+
+class _Callbacks(ctypes.Structure):
+    """message_type_support_callbacks_t"""
+
+    _fields_ = (
+        ("namespace", ctypes.c_char_p),
+        ("name", ctypes.c_char_p),
+        ("functions", ctypes.c_void_p * 5),
+    )
+
+
+class _TypeSupport(ctypes.Structure):
+    """rosidl_message_type_support_t"""
+
+    _fields_ = (
+        ("identifier", ctypes.c_void_p),
+        ("callbacks", ctypes.POINTER(_Callbacks)),
+        ("find", ctypes.c_void_p),
+        ("type_hash", _HashFunction),
+        ("descriptions", ctypes.c_void_p * 2),
+    )
+
+
+@cache
+def wire_type() -> type:
+    """A class that rclpy takes for raw subscriptions, and for publishers of bytes."""
+    try:
+        pinned = version("ros-rclpy").startswith("9.")
+    except PackageNotFoundError:
+        pinned = False
+    if not pinned:
+        raise BagpilotError("tf needs the package tf2_msgs: install ros-$ROS_DISTRO-tf2-msgs")
+    handle = getattr(ctypes.CDLL(_LIBRARY), _HANDLE)
+    handle.restype = ctypes.POINTER(_TypeSupport)
+    support = _TypeSupport.from_buffer_copy(handle().contents)
+    callbacks = _Callbacks.from_buffer_copy(support.callbacks.contents)
+    callbacks.namespace, callbacks.name = b"tf2_msgs::msg", b"TFMessage"
+    support.callbacks = ctypes.pointer(callbacks)
+    # With no hash, as from a node of Humble, endpoints are matched by the type's name.
+    no_hash = ctypes.create_string_buffer(33)
+    support.type_hash = _HashFunction(lambda _: ctypes.addressof(no_hash))
+    capsule = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(
+        ("PyCapsule_New", ctypes.pythonapi)
+    )(ctypes.addressof(support), None, None)
+    # rclpy looks for the capsule on a message class's metaclass, which also keeps it alive.
+    meta = type("TFMessageType", (type,), {"_TYPE_SUPPORT": capsule, "_support": support})
+    kind: type = meta("TFMessage", (), {"__module__": "tf2_msgs.msg"})
+    return kind
+
+
+def encode(transforms: list[Any]) -> bytes:
+    return bytes(_STORE.serialize_cdr(SimpleNamespace(transforms=transforms), TF_MESSAGE))
+
+
+def decode(data: bytes) -> Any:
+    """A damaged message holds no transforms."""
+    with suppress(SerdeError, AssertionError, IndexError):
+        return _STORE.deserialize_cdr(data, TF_MESSAGE)
+    return SimpleNamespace(transforms=[])
