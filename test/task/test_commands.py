@@ -60,7 +60,9 @@ def test_joints_are_written_and_read_by_name():
 
 def test_each_topic_gets_its_share():
     wheels, horn = outputs(
-        3, topic=["wheels", "horn", "wheels"], type=["Int16MultiArray", "Float32", "Int16MultiArray"]
+        3,
+        topic=["wheels", "horn", "wheels"],
+        type=["Int16MultiArray", "Float32", "Int16MultiArray"],
     )
     assert list(wheels.write(Int16MultiArray(), [1, 2, 3]).data) == [1, 3]
     assert (horn.topic, horn.write(Float32(), [1, 2, 3]).data) == ("horn", 2)

@@ -72,7 +72,9 @@ class SensorMessages:
         setattr(message, names_field(message) or "name", self._joints)
         dynamic = hasattr(message, "interface_values")
         for index, joint in enumerate(self._joints):
-            own = {f: values[by[joint]] if joint in by else math.nan for f, by in self._arrays.items()}
+            own = {
+                f: values[by[joint]] if joint in by else math.nan for f, by in self._arrays.items()
+            }
             if dynamic:
                 member = import_module("control_msgs.msg").InterfaceValue()
                 member.interface_names, member.values = list(own), list(map(float, own.values()))

@@ -113,7 +113,9 @@ class StandIn(Program[StandInParameters]):
                 make = partial(self._transforms, Transforms(self.task))
             else:
                 messages = SensorMessages(self.task, topic, readers.topics[topic])
-                publisher = self.node.create_publisher(messages.kind, topic, qos_profile_sensor_data)
+                publisher = self.node.create_publisher(
+                    messages.kind, topic, qos_profile_sensor_data
+                )
                 make = partial(self._message, messages)
             found.append((make, publisher))
         return found
@@ -194,7 +196,9 @@ class StandIn(Program[StandInParameters]):
         if self._scanning:
             scan = self._plant.world.scan()  # type: ignore[attr-defined]
             ranges = scan.ranges + given.noise * self._rng.standard_normal(len(scan.ranges))
-            ranges[self._rng.random(len(ranges)) < (1 if broken else given.invalid_beams)] = math.nan
+            ranges[self._rng.random(len(ranges)) < (1 if broken else given.invalid_beams)] = (
+                math.nan
+            )
             self._scan = scan._replace(ranges=ranges)
 
     def _lost(self) -> bool:

@@ -32,7 +32,7 @@ def read_robot_topics(task: Task, bag: Bag, names: Collection[str]) -> list[Samp
             f"{source} has no state topic of task {task.name}. To read a robot's own topics, "
             "give `command` and each sensed signal a 'topic'; `bagpilot init` drafts that"
         )
-    spelled = list(dict.fromkeys([task.spec.command.topic, *Sensors(task).topics]))
+    spelled = list(dict.fromkeys([str(task.spec.command.topic), *Sensors(task).topics]))
     robots = [_Robot(task, topics) for topics in _find_robots(spelled, names, source)]
     for batch in bag.batches(lambda topic: any(topic.name in robot.topics for robot in robots)):
         for robot in robots:
@@ -115,7 +115,9 @@ class _Robot:
     def samples(self, source: str) -> Iterator[Samples]:
         for name, times in self._times.items():
             if not times:
-                cause = self._sensors._readers.why_missing(name) if name else "no command was recorded"
+                cause = (
+                    self._sensors._readers.why_missing(name) if name else "no command was recorded"
+                )
                 damaged = f" ({self._dropped.total()} cannot be decoded)" if self._dropped else ""
                 raise BagpilotError(f"{source}: {cause}{damaged}")
         dropped, notes = self._dropped, [f"{source}: {text}" for text in self._sensors.warnings]

@@ -30,7 +30,9 @@ class Commands:
 
 def _each(key: str, given: str | list[str], width: int) -> list[str]:
     if isinstance(given, list) and len(given) != width:
-        raise BagpilotError(f"command.{key}: lists {len(given)}, but the command has {width} values")
+        raise BagpilotError(
+            f"command.{key}: lists {len(given)}, but the command has {width} values"
+        )
     return given if isinstance(given, list) else [given] * width
 
 
@@ -50,7 +52,9 @@ class Output:
             indices = map(self._named.index, joints)
             self.names = [f"{field}[{at}]" for field, at in zip(given, indices, strict=True)]
         if len(set(self.names)) != len(places):
-            raise BagpilotError(f"command.fields: name {len(places)} different field(s) of a {kind}")
+            raise BagpilotError(
+                f"command.fields: name {len(places)} different field(s) of a {kind}"
+            )
         for name in self.names if self._twist else ():
             if name not in TWIST_FIELDS:
                 raise BagpilotError(f"command.fields: {unknown('field', name, TWIST_FIELDS)}")

@@ -60,7 +60,9 @@ def numeric_paths(value: Any, longest: int, path: str = "") -> Iterator[str]:
     elif names := field_names(value):
         for name in names:
             if name not in _NO_SIGNALS and not name.endswith("covariance"):
-                yield from numeric_paths(getattr(value, name), longest, f"{path}.{name}".lstrip("."))
+                yield from numeric_paths(
+                    getattr(value, name), longest, f"{path}.{name}".lstrip(".")
+                )
     elif isinstance(value, list | np.ndarray) and len(value) <= longest:
         for index, member in enumerate(value):
             yield from numeric_paths(member, longest, f"{path}[{index}]")
@@ -163,7 +165,7 @@ class CommandFields:
 
     def __init__(self, task: Task) -> None:
         spec, width = task.spec.command, len(task.stop)
-        kind = spec.type.rpartition("/")[2]
+        kind = str(spec.type).rpartition("/")[2]
         self._twist = kind.startswith("Twist")
         self._array = kind == "Float64MultiArray"
         given = [name.removeprefix("twist.") for name in spec.fields]

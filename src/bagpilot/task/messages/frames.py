@@ -84,8 +84,8 @@ class FrameTree:
         last, received = moving[0], moving[0].received
         for link in moving[1:]:
             # A localiser dates its correction ahead, to say how long it holds.
-            holds = (link.stamp > last.stamp) & (link.stamp <= last.stamp + _LONGEST_LEAD_NS)
-            received = np.where(holds, received, np.minimum(received, link.received))[()]
+            holds: Any = (link.stamp > last.stamp) & (link.stamp <= last.stamp + _LONGEST_LEAD_NS)
+            received = np.minimum(received, np.where(holds, np.inf, link.received))
         return Lookup(pose, last.stamp, received)
 
     def _to_root(self, frame: str) -> list[Link]:

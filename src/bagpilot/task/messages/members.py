@@ -11,7 +11,9 @@ _LISTS_OF_NAMES = ("name", "joint_names", "interface_names", "names")
 
 def names_field(message: Any) -> str | None:
     """The field that lists the names of the members of a message's other arrays."""
-    return next((key for key in _LISTS_OF_NAMES if isinstance(getattr(message, key, 0), list)), None)
+    return next(
+        (key for key in _LISTS_OF_NAMES if isinstance(getattr(message, key, 0), list)), None
+    )
 
 
 def member_names(message: Any) -> list[str]:
@@ -30,7 +32,7 @@ def joint_value(message: Any, names: Sequence[str], joint: str, field: str) -> N
         raise BagpilotError(
             f"a message names {len(names)} joint(s), but has {count} values of {field}{hint}"
         )
-    value = values[names.index(joint)] if hasattr(values, "__len__") else None
+    value: Any = values[names.index(joint)] if hasattr(values, "__len__") else None
     if dynamic:
         interfaces = dict(zip(value.interface_names, value.values, strict=False))
         if field not in interfaces:

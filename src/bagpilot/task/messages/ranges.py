@@ -35,7 +35,7 @@ def nearest_ranges(scan: Any, sectors: Sectors) -> Floats:
         alike.setdefault(angles, []).append(message)
     for angles, messages in alike.items():
         beams, starts = _beams(sectors, *angles, len(ranges))
-        found, low, high = ranges[np.ix_(beams, messages)], least[messages], most[messages]
+        found, low, high = ranges[beams[:, None], messages], least[messages], most[messages]
         found = np.where(found >= low, found, np.where(found == -np.inf, low, high))
         nearest[:, messages] = np.minimum(np.minimum.reduceat(found, starts), high)
     return nearest if given.ndim == 2 else nearest[:, 0]

@@ -126,7 +126,9 @@ class Readers:
 
     def _scan(self, sectors: dict[str, tuple[float, float]], message: Any) -> dict[str, Number]:
         try:
-            values = dict(zip(sectors, nearest_ranges(message, tuple(sectors.values())), strict=True))
+            values = dict(
+                zip(sectors, nearest_ranges(message, tuple(sectors.values())), strict=True)
+            )
         except BagpilotError as error:
             self.causes.update(dict.fromkeys(sectors, str(error)))
             return {}

@@ -77,7 +77,9 @@ class Sensors:
 
     def stale_at(self) -> float:
         """When the first signal will be too old, unless a message comes."""
-        return min((self.times[name] + age for name, age in self.max_ages.items()), default=math.inf)
+        return min(
+            (self.times[name] + age for name, age in self.max_ages.items()), default=math.inf
+        )
 
     def faults(self, now: float) -> list[Fault]:
         """What forbids a decision at `now`; empty when `read` can be used."""
@@ -125,7 +127,9 @@ class Sensors:
             old = tree.links.get(link.child)
             still = old and link.stamp and link.stamp == old.stamp
             time = old.received if old and still else received
-            tree.links[link.child] = link._replace(received=time) if topic == readers.tf_topic else link
+            tree.links[link.child] = (
+                link._replace(received=time) if topic == readers.tf_topic else link
+            )
         found = {}
         for name, signal in readers.tf_signals.items():
             assert signal.tf is not None

@@ -51,9 +51,7 @@ class CommandSpec(Model):
 
     # Each of these two is one for the whole command, or a list with one for each value.
     topic: str | list[str] | None = None
-    type: Annotated[str | list[str], BeforeValidator(full_type)] = (
-        "std_msgs/msg/Float64MultiArray"
-    )
+    type: Annotated[str | list[str], BeforeValidator(full_type)] = "std_msgs/msg/Float64MultiArray"
     joints: Names = []  # for a message that names its joints; `fields` then names arrays
     fields: Names = []
     columns: Names = []

@@ -10,7 +10,12 @@ from bagpilot.task.settings.command import full_type
 _DERIVATIONS = ("expr", "value", "difference", "lowpass", "integral")
 _SENSING = ("topic", "joint", "field", "roll", "pitch", "yaw", "sector", "tf", "column")
 # Keys that mean something only beside another.
-_COMPANIONS = {"seconds": "lowpass", "limit": "integral", "default": "set_point", "frame": "set_point"}
+_COMPANIONS = {
+    "seconds": "lowpass",
+    "limit": "integral",
+    "default": "set_point",
+    "frame": "set_point",
+}
 JOINT_FIELDS = ("position", "velocity", "effort")
 POSE_FIELDS = ("x", "y", "z", "roll", "pitch", "yaw")
 JOINT_STATE = "sensor_msgs/msg/JointState"
