@@ -23,6 +23,7 @@ _HANDLE = (
     "rosidl_typesupport_fastrtps_c__get_message_type_support_handle"
     "__geometry_msgs__msg__TransformStamped"
 )
+_CONVERTERS = ("_CREATE_ROS_MESSAGE", "_CONVERT_FROM_PY", "_CONVERT_TO_PY", "_DESTROY_ROS_MESSAGE")
 _STORE = get_typestore(Stores.ROS2_HUMBLE)
 _HashFunction = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)
 
@@ -70,9 +71,9 @@ def wire_type() -> type:
     capsule = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(
         ("PyCapsule_New", ctypes.pythonapi)
     )(ctypes.addressof(support), None, None)
-    # rclpy looks for the capsule on a message class's metaclass, which also keeps it alive.
-    meta = type("TFMessageType", (type,), {"_TYPE_SUPPORT": capsule, "_support": support})
-    kind: type = meta("TFMessage", (), {"__module__": "tf2_msgs.msg"})
+    # rclpy looks on a message class's metaclass. It asks for converters, and uses none on bytes.
+    found = dict.fromkeys(_CONVERTERS, False) | {"_TYPE_SUPPORT": capsule, "_kept_alive": support}
+    kind: type = type("Meta", (type,), found)("TFMessage", (), {"__module__": "tf2_msgs.msg"})
     return kind
 
 
