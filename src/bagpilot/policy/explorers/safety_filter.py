@@ -13,13 +13,23 @@ _HORIZON = 40  # periods for which turning back is followed
 _RICCATI_SWEEPS = 4  # each period, from the last solution
 _DISCOUNT = 0.98  # keeps the cost finite for a model that cannot be steered yet
 _EFFORT = 0.05  # the cost of a full command, where a signal at its bound costs 1
+_FARTHEST_START = 0.95
+_SET_POINT_ROOM = 3.0  # how far a tracked signal may go, in its set point's ranges
 _RIDGE = 1e-8
 _PROBES = np.geomspace(1e-4, 1e6, 2400)  # offsets, 1% apart
 
 
 def bounds_of(task: Task, values: Mapping[str, float]) -> dict[str, tuple[float, float]]:
-    """How far each signal may go alone from these values: its `limits`, or a failed ending."""
+    """How far each signal may go alone from here: to its `limits`, or a failed ending.
+
+    One that follows a set point has no business far outside that range either.
+    """
     bounds, outcome = dict(task.spec.limits), task.outcome
+    for name, track in task.spec.track.items():
+        if name not in bounds and (set_point := task.set_points.get(track.to)):
+            low, high = set_point.set_point or (0, 0)
+            room = _SET_POINT_ROOM * max(high - low, abs(values[name] - (high + low) / 2)) / 2
+            bounds[name] = (high + low) / 2 - room, (high + low) / 2 + room
     if outcome.terminated is None:
         return bounds
     for name in sorted(outcome.terminated.names & task.signals.keys() - task.set_points.keys()):
@@ -70,15 +80,16 @@ class SafetyFilter:
         self._cost = np.diag(np.r_[np.ones(count), np.zeros(size - count), np.full(width, _EFFORT)])
         self._value, self._gains = np.zeros((size, size)), np.zeros((width, size))
         self._gram, self._moments = _RIDGE * np.eye(size + width), np.zeros((size + width, count))
-        self._state = np.zeros(size)
+        self._state, self._start = np.zeros(size), np.zeros(count)
 
     @property
     def excursion(self) -> float:
         """How far the farthest signal is now: 1 at its bound."""
-        return float(np.abs(self._state[: self._count]).max(initial=0))
+        return self._excursion(self._state[: self._count])
 
     def begin(self, values: Mapping[str, float]) -> None:
         """An episode begins at rest."""
+        self._start = np.clip(self._scaled(values), -_FARTHEST_START, _FARTHEST_START)
         self._state[:] = 0
         self._state[: self._commands_at], self._state[-1] = np.tile(self._scaled(values), _LAGS), 1
 
@@ -113,7 +124,13 @@ class SafetyFilter:
             for row in states:
                 row[:] = state = motion @ state + effect @ command
                 command = np.minimum(np.maximum(self._gains @ state, -strength), strength)
-        return float(np.nan_to_num(np.abs(states[:, : self._count]), nan=np.inf).max(initial=0))
+            return self._excursion(states[:, : self._count])
+
+    def _excursion(self, scaled: Floats) -> float:
+        """Zero from the middle to the episode's start, since a robot may rest near a bound."""
+        low, high = np.minimum(self._start, 0), np.maximum(self._start, 0)
+        beyond = np.maximum((scaled - high) / (1 - high), (low - scaled) / (1 + low))
+        return float(np.nan_to_num(beyond, nan=np.inf).max(initial=0))
 
     def _scaled(self, values: Mapping[str, float]) -> Floats:
         return np.asarray(
