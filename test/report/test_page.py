@@ -1,11 +1,13 @@
 import re
 
 import numpy as np
+from cart_rig import Pid, cart_task, episodes, logged
 
 import bagpilot
 from bagpilot.report.page import write_report
+from bagpilot.report.value_plot import draw
 
-SHORT = ("--set", "max_steps=300")
+SHORT = ("--set", "max_steps=200")
 
 
 def test_train_and_report_give_the_same_verdict_on_one_self_contained_page(cli):
@@ -14,29 +16,43 @@ def test_train_and_report_give_the_same_verdict_on_one_self_contained_page(cli):
     trained = cli.json("train", task.name, "bag", "-o", "policy.npz", *SHORT)
     reported = cli.json("report", task.name, "policy.npz", "bag", "-o", "page.html", *SHORT)
     assert trained["algorithm"] == "lspi"
-    assert trained["verdict"] == reported["verdict"] == "good"
+    assert trained["verdict"] == reported["verdict"] == "promising"
     assert trained["estimated_success"] == reported["estimated_success"]
-
     page = (cli.folder / "page.html").read_text()
-    assert re.findall(r"<h2>([^<]*)", page) == [
-        "Coverage",
-        "What was dropped",
-        "Convergence and conditioning",
-        "Value and policy",
-        "The model's error",
-        "Estimated return and success",
-        "Verdict: ",
-    ]
-    assert "From LSTDQ on" in page
-    links = re.findall(r'(?:src|href)="(.{5})', page)
-    assert len(links) == 7
-    assert set(links) == {"data:", "#verd"}
+    assert "Gain margin" in page
+    assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {"data:"}
 
     before = (cli.folder / "policy.npz").read_bytes()
-    assert "not a report" in cli.refusal(
-        "report", task.name, "policy.npz", "bag", "-o", "policy.npz"
-    )
+    refusal = cli.refusal("report", task.name, "policy.npz", "bag", "-o", "policy.npz")
+    assert "not a report" in refusal
     assert (cli.folder / "policy.npz").read_bytes() == before
+
+    tried = cli.json("eval", task.name, "policy.npz", "-o", "trials", *SHORT)
+    assert tried["robot_seconds"] == 10 * 200 * task.period
+    assert set(tried["commands"][task.command_names[0]]) == {"travel", "reversals", "at_bound"}
+    assert cli.json("assess", task.name, "policy.npz", "trials", *SHORT)["verdict"] == "good"
+
+
+def test_trials_and_a_logged_controller_are_shown_for_a_real_valued_policy_with_memory(tmp_path):
+    task = cart_task()
+    policy = Pid(task, i=0.3)
+    logs = [episodes(task, driver, 5, seed) for seed, driver in enumerate([None, Pid(task, 4, 1)])]
+    samples = logged(task, tmp_path, *logs, episodes(task, policy, 5, seed=2))
+    assert write_report(task, policy, samples, tmp_path / "page.html").verdict == "good"
+    page = (tmp_path / "page.html").read_text()
+    headings = ["Trials", "Against the logged controller", "In the models", "The policy"]
+    assert re.findall(r"<h2>([^<]*)", page)[:4] == headings
+    assert page.count("Overshoot of x") == 2
+    assert page.count("Reversals of command") == 3
+
+
+def test_the_value_plot_shows_each_value_of_a_command():
+    task = cart_task(command={"range": [[-5, 5], [0, 1]], "columns": ["push", "brake"]})
+    states = np.random.default_rng(0).normal(size=(50, 2))
+    samples = bagpilot.Samples(states, states, np.zeros(50), states, np.zeros(50))
+    panels = [axes for axes in draw(task, Pid(task), samples).axes if axes.get_title()]
+    assert [axes.get_title() for axes in panels] == ["push", "brake"]
+    assert [axes.collections[0].get_array().min() for axes in panels] == [-5, 0]
 
 
 def test_a_users_text_stays_text_and_dropped_rows_are_shown(tmp_path):

@@ -1,169 +1,194 @@
-"""Reasons not to believe a fitted model, each with what to record or change."""
+"""Reasons not to believe what the models say, each with what to record or change."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from bagpilot.model.arrays import Array
-from bagpilot.model.fitted import FittedModel, draw
-from bagpilot.model.rollouts import Rollouts
-from bagpilot.model.state_sets import LevelSet
+from bagpilot.arrays import Floats
+from bagpilot.assess.contradictions import contradictions
+from bagpilot.assess.forecast import Forecast
+from bagpilot.model import Model
+from bagpilot.task.expressions import Expression
+from bagpilot.task.task import Task
 
-SAMPLES_PER_ACTION = 5
-MAX_EXCESS = 4.0
-MAX_OUTSIDE = 0.3
+PROMISING, POOR = frozenset({"promising"}), frozenset({"poor"})
+BOTH, NEITHER = PROMISING | POOR, frozenset[str]()
+
+_TRANSITIONS_A_TERM = 5  # of a linear model without memory
+_EXCESS = 4.0  # held-out error over fitted error
+_PERSISTENCE, _UNEXPLAINED = 0.6, 0.2  # errors that are both this alike and this large
+_NO_BETTER = 0.85  # of the error of predicting no change
+_EFFECT_DOUBT = 0.3  # of a command's effect
+_OUTSIDE = 0.3  # of the policy's time
+_MARGIN = 0.25  # of the recorded commands' range
+_MISFIT = 0.5  # of a learned ending
+_HELP_OF_MEMORY = 3.0  # the factor by which earlier readings lessen an error
 
 
 class Check(NamedTuple):
-    """`voids` is the verdict that cannot stand: good, poor, all, or none for a mere remark.
+    """`voids` holds the verdicts that a model cannot give while this stands."""
 
-    "close" voids all but a `good` that the harsh models confirm as well as the likely ones.
-    """
-
-    voids: str
+    voids: frozenset[str]
     reason: str
     advice: str
 
 
-def checks_of(model: FittedModel, rollouts: Rollouts) -> list[Check]:
-    """Of the data, of the model, of the rules, and of where the policy goes in `rollouts`."""
-    return [*_of_data(model), *_of_model(model), *_of_rules(model), *_of_rollouts(model, rollouts)]
+def checks_of(forecast: Forecast) -> list[Check]:
+    model = forecast.model
+    return [*_of_task(model), *_of_data(model), *_of_fit(model), *_of_policy(forecast)]
 
 
-def _of_data(model: FittedModel) -> Iterator[Check]:
-    recording = model.recording
-    needed = model.fewest_transitions
-    if recording.recorded < needed:
-        too_few = recording.recorded < 0.55 * needed
-        yield Check(
-            "all" if too_few else "close",
-            f"{recording.recorded} transitions are {'too ' * too_few}few to check a model on.",
-            f"Record at least {5 * needed} transitions of random actions.",
-        )
-    elif recording.episodes < 3 and recording.recorded < 500:
-        yield Check(
-            "close",
-            "One or two short episodes hardly show where episodes start.",
-            "Record ten episodes or more.",
-        )
-    counts = recording.samples.action_counts(model.task)
-    if rare := [name for name, count in counts.items() if count < SAMPLES_PER_ACTION]:
-        yield Check(
-            "close" if min(counts.values()) else "all",
-            f"Action {', '.join(rare)} was taken fewer than {SAMPLES_PER_ACTION} times.",
-            f"Record episodes that take {', '.join(rare)} as often as the other actions.",
-        )
-    names, still = np.array(model.task.observation_names), np.ptp(recording.states, axis=1) == 0
-    if still.any() and recording.episodes < 5:
-        yield Check(
-            "good",
-            f"{', '.join(names[still])} had only one value in the recording.",
-            f"Record several episodes with different {', '.join(names[still])}.",
-        )
-    if (predictability := model.dynamics.action_predictability) > 0.8:
-        yield Check(
-            "good",
-            f"The state explains {predictability:.0%} of the recorded commands, so the data hardly "
-            "shows what other commands would have done.",
-            "Record with random actions, or with a controller and --epsilon 0.3 or more.",
-        )
-
-
-def _of_model(model: FittedModel) -> Iterator[Check]:
-    dynamics, names = model.dynamics, np.array(model.task.observation_names)
-    if np.isfinite(dynamics.held_out_excess) and dynamics.held_out_excess > MAX_EXCESS:
-        yield Check(
-            "good",
-            f"The model errs {dynamics.held_out_excess:.1f} times as much on held-out episodes as "
-            "on those it was fitted to.",
-            "Record twice as many episodes of random actions.",
-        )
-    if hidden := ", ".join(names[(dynamics.persistence > 0.6) & (dynamics.held_out_error > 0.2)]):
-        yield Check(
-            "all",
-            f"The model's errors in {hidden} persist from step to step, so something that "
-            "matters is not observed.",
-            f"Observe what drives {hidden} too: a rate (`difference:`), a load or a current.",
-        )
-
-
-def _of_rules(model: FittedModel) -> Iterator[Check]:
-    rules, objective, recording = model.rules, model.objective, model.recording
-    state_them = "or state `reward` and `terminated` in terms of the observations."
-    if objective.blind:
-        yield Check(
-            "all",
-            "No recorded reward or ending tells one state from another."
-            + " Every step costs, so the policy heads away from the recorded states."
-            * objective.goal_unseen,
-            f"Record episodes that reach the goal or fail, {state_them}",
-        )
-    if rules.learned_reward and rules.learned_reward.error > 0.5:
-        yield Check(
-            "all",
-            "The reward cannot be told from the observations.",
-            "Observe the signals that the reward depends on.",
-        )
-    if ending := rules.learned_ending:
-        ended = recording.terminated
-        found = ending(recording.reached)
-        if (found & ended).sum() < ended.sum() / 2 or found.sum() > 3 * ended.sum() + 20:
+def _of_task(model: Model) -> Iterator[Check]:
+    task = model.task
+    for key, names in model.cannot_tell.items():
+        if key != "reward":
             yield Check(
-                "all",
-                "Where an episode ends cannot be told from the observations.",
-                "Observe the signals that end an episode. Mark a time limit as truncated.",
+                BOTH,
+                f"The model cannot tell `{key}`, since the recording lacks {', '.join(names)}.",
+                f"Record and observe {', '.join(names)}.",
             )
-        if (
-            objective.goal_ends
-            and isinstance(ending, LevelSet)
-            and ended.sum() < max(3, len(ending.rows) - len(model.space.circles))
-        ):
-            yield Check(
-                "good",
-                f"The goal is known from only {ended.sum()} arrival(s).",
-                f"Record more episodes that reach the goal, {state_them}",
-            )
-    if model.task.outcome.success and not rules.states_success:
+    if unseen := ", ".join(name for name in _unseen(task) if name not in model.outputs.missing):
         yield Check(
-            "good",
-            "`success` reads signals that are not observed, so a model cannot tell it.",
-            "Observe the signals that `success` reads, or try the policy in a simulator.",
+            PROMISING,
+            f"Success depends on {unseen}, which the policy does not see and so cannot correct.",
+            f"Observe {unseen}: move it from `signals` to `observation`.",
         )
-    if objective.goal_ends and not model.task.outcome.success:
+    if model.learned_ending and model.learned_ending.error > _MISFIT:
         yield Check(
-            "none",
-            "An ending that pays was counted as a success.",
-            "Add `success: terminated` to the task, so that `eval` counts the same way.",
+            BOTH,
+            "Where an episode ends cannot be told from the recorded signals.",
+            "Observe the signals that end an episode, and state `terminated` in terms of them.",
         )
 
 
-def _of_rollouts(model: FittedModel, rollouts: Rollouts) -> Iterator[Check]:
-    beyond = _beyond_the_recording(model, rollouts.visited)
-    if (
-        outside := max(
-            rollouts.outside.mean(), beyond[model.space.circular].mean(axis=1).max(initial=0)
-        )
-    ) > MAX_OUTSIDE:
-        name = model.task.observation_names[beyond.mean(axis=1).argmax()]
+def _unseen(task: Task) -> list[str]:
+    """The signals that decide success, and that no observation is or is made of."""
+    outcome, seen = task.outcome, set(task.inputs_of(task.observation_names))
+    deciding: list[Expression | None] = [outcome.terminated, outcome.success]
+    read = {n for e in (*deciding, *outcome.errors.values()) if e for n in e.names}
+    return [
+        name
+        for name in task.signals
+        if (name in read or name in task.spec.limits)
+        and (task.inputs.keys() & task.inputs_of([name])) - seen
+    ]
+
+
+def _of_data(model: Model) -> Iterator[Check]:
+    samples, series = model.samples, model.series
+    needed = _TRANSITIONS_A_TERM * (len(series.names) + len(series.rest) + 1)
+    if len(samples) < needed:
         yield Check(
-            "good",
-            f"The policy spends {outside:.0%} of its time where nothing was recorded.",
-            f"Record episodes in which {name} goes further: with this policy, and --epsilon 0.3.",
+            BOTH,
+            f"{len(samples)} transitions are too few to check a model on.",
+            f"Record at least {5 * needed} transitions.",
         )
-    if model.horizon < model.task.max_steps:
+    still = np.ptp(series.outputs, axis=0) == 0
+    if still.any() and samples.episode_count < 5:
+        names = ", ".join(np.array(series.names)[still])
         yield Check(
-            "poor" if model.objective.has_goal or model.rules.states_success else "none",
-            f"Only the first {model.horizon} steps of each episode were imagined.",
-            "Watch one whole episode before leaving the robot alone.",
+            PROMISING,
+            f"{names} had only one value in the recording.",
+            f"Record several episodes with different {names}.",
+        )
+    for one, other, name in contradictions(model):
+        yield Check(
+            BOTH,
+            f"{one} and {other} disagree: in the same states, the same commands move {name} "
+            "differently.",
+            "Train only on recordings of the robot as it is now: check load, signs and units.",
         )
 
 
-def _beyond_the_recording(model: FittedModel, states: Array) -> Array:
-    """For each observation of each state. An angle has no ends: it must lie near a recorded one."""
-    beyond: Array = (states < model.outside.low) | (states > model.outside.high)
-    for row in np.flatnonzero(model.space.circular):
-        recorded = draw(model.recording.reached, 3000, np.random.default_rng(0))[row]
-        sectors, seen = (np.rint(angles * 6 / np.pi) % 12 for angles in (states[row], recorded))
-        beyond[row] = ~np.isin(sectors, seen)
-    return beyond
+def _of_fit(model: Model) -> Iterator[Check]:
+    facts, names = model.diagnostics, np.array(model.series.names)
+    if facts.excess > _EXCESS:
+        yield Check(
+            BOTH,
+            f"The model errs {facts.excess:.1f} times as much on held-out steps as on those that "
+            "it was fitted to.",
+            "Record twice as much.",
+        )
+    relative = facts.held_out.relative
+    if hidden := ", ".join(
+        names[(facts.persistence > _PERSISTENCE) & (relative[0] > _UNEXPLAINED)]
+    ):
+        yield Check(
+            BOTH,
+            f"The model's errors in {hidden} persist from step to step, so something that matters "
+            "is not observed.",
+            f"Observe what else drives {hidden}, such as a load or a current.",
+        )
+    elif relative.min(axis=0)[relative.any(axis=0)].min(initial=1) > _NO_BETTER:
+        yield Check(
+            BOTH,
+            "The model predicts hardly better than if nothing moved.",
+            "Record larger motions, with each command held for longer (explore.hold).",
+        )
+    if vague := ", ".join(np.array(model.task.command_names)[facts.effect_doubt > _EFFECT_DOUBT]):
+        yield Check(
+            BOTH,
+            f"The recording hardly shows what {vague} does"
+            + ", since a controller chose it by the readings" * facts.closed_loop
+            + ".",
+            "Record with steps of the set point, or with random commands added to the controller's."
+            if facts.closed_loop
+            else f"Record more, with larger changes of {vague}, each held for longer.",
+        )
+
+
+def _of_policy(forecast: Forecast) -> Iterator[Check]:
+    model, task = forecast.model, forecast.model.task
+    outside = forecast.likely.outside.mean(axis=(0, 1))
+    if outside.max() > _OUTSIDE:
+        name = model.series.names[outside.argmax()]
+        yield Check(
+            # Wherever else it goes, a policy that runs away from its target has failed.
+            PROMISING if task.outcome.errors or task.outcome.terminated else BOTH,
+            f"The policy spends {outside.max():.0%} of its time where no such {name} was recorded.",
+            f"Record episodes in which {name} goes further.",
+        )
+    recorded, sent = model.series.commands, np.vstack(forecast.sent)
+    low, high = recorded.min(axis=0), recorded.max(axis=0)
+    beyond = (np.abs(sent - (low + high) / 2) > (0.5 + _MARGIN) * (high - low)).mean(axis=0)
+    if beyond.max() > _OUTSIDE:
+        name = task.command_names[beyond.argmax()]
+        yield Check(
+            PROMISING,
+            f"For {beyond.max():.0%} of its time the policy sends a {name} unlike any recorded.",
+            f"Record with {name} over its whole range.",
+        )
+    if model.horizon < task.max_steps:
+        yield Check(
+            BOTH if forecast.cut_short else NEITHER,
+            f"Only the first {model.horizon} of {task.max_steps} steps were simulated.",
+            "",
+        )
+
+
+def missing_memory(forecast: Forecast) -> Check | None:
+    """Why a policy without memory may fail: what it sees at one moment is not the whole state."""
+    task, samples = forecast.model.task, forecast.model.samples[:20_000]
+    rows = np.flatnonzero(samples.follows)
+    if forecast.policy.initial_memory(1).size or len(rows) < 20 * len(task.observation_names):
+        return None
+    changes = samples.next_observations - samples.observations
+    now = np.c_[samples.observations[rows], samples.commands[rows], np.ones(len(rows))]
+
+    def error(design: Floats) -> Floats:
+        weights = np.linalg.lstsq(design, changes[rows], rcond=None)[0]
+        return np.asarray(np.abs(changes[rows] - design @ weights).mean(axis=0))
+
+    floor = 0.02 * np.abs(changes).mean(axis=0) + 1e-300
+    help_ = error(now) / (error(np.c_[now, changes[rows - 1], samples.commands[rows - 1]]) + floor)
+    if help_.max() < _HELP_OF_MEMORY:
+        return None
+    name = task.observation_names[help_.argmax()]
+    has_rate = any(task.signals[other].difference == name for other in task.observation_names)
+    return Check(
+        NEITHER,
+        f"The observations are not the whole state: the step before predicts {name} "
+        f"{help_.max():.0f} times as well, and this policy has no memory.",
+        "" if has_rate else f"Observe the rate of {name} too, as {{difference: {name}}}.",
+    )

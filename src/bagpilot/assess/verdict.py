@@ -1,189 +1,218 @@
-"""Will the policy work? Rollouts in fitted models say so, as far as those models deserve trust."""
+"""Will the policy work? Only its trials can say `good`; models can say `promising`."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from bagpilot.assess.checks import Check, checks_of
-from bagpilot.model.arrays import Array
-from bagpilot.model.environment import HARSH, LIKELY
-from bagpilot.model.fitted import FittedModel, why_no_model
-from bagpilot.model.rollouts import Rollouts, greedy, roll_out
+from bagpilot.assess import advice as next_steps
+from bagpilot.assess.checks import BOTH, Check, checks_of, missing_memory
+from bagpilot.assess.comparison import Comparison, with_logged
+from bagpilot.assess.forecast import Forecast
+from bagpilot.assess.trials import (
+    FAILED,
+    FEWEST_TRIALS,
+    GOOD_SHARE,
+    STOPPED,
+    UNFINISHED,
+    Trials,
+    find_trials,
+)
+from bagpilot.assess.wild_readings import without_wild_readings
+from bagpilot.errors import BagpilotError
+from bagpilot.model import Model, fit_model
 from bagpilot.policy.base import Policy
-from bagpilot.policy.greedy import GreedyPolicy
+from bagpilot.policy.batch import BatchPolicy
 from bagpilot.samples.checks import checked_samples
 from bagpilot.samples.transitions import Samples
 from bagpilot.task.task import Task
 from bagpilot.threads import serial_blas
 
-EPISODES = 256
-GOOD_SUCCESS = 0.95
-GOOD_HARSH_SUCCESS = 0.8
-POOR_SUCCESS = 0.6
-# Where no episode can fail: the share of the way from random actions to the best reward.
-GOOD_GAIN = 0.6
-POOR_GAIN = 0.2
+POOR_TRIALS = 0.8  # the share of whole trials that must succeed, not to be poor
+# Shares of success in the models:
+PROMISING_LIKELY = 0.9  # in each structure
+PROMISING_HARSH = 0.7
+POOR_LIKELY = 0.6  # in the kindest structure
 
 
-class Interval(NamedTuple):
-    """An estimate, and the range in which nine cases of ten should fall."""
-
-    estimate: float
-    low: float
-    high: float
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What the fitted models say of a policy."""
-
-    model: FittedModel
-    likely: Rollouts
-    harsh: Rollouts
-    random: Rollouts
-
-    @property
-    def success(self) -> Interval:
-        """Wilson's interval for the rollouts' own chance, or the spread of the models if wider."""
-        share, spread = self.likely.succeeded.mean(), 1.645**2 / EPISODES
-        middle = (share + spread / 2) / (1 + spread)
-        half = np.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
-        _, low, high = _across_models(self.likely.succeeded, self.likely.members)
-        return Interval(share, max(min(low, middle - half), 0), min(max(high, middle + half), 1))
-
-    @property
-    def returns(self) -> Interval:
-        return _across_models(self.likely.returns, self.likely.members)
-
-    @property
-    def gain(self) -> float:
-        """The policy's reward a step, from 0 for random actions to 1 for the best there is."""
-        own, random = (r.returns.sum() / r.steps.sum() for r in (self.likely, self.random))
-        return float((own - random) / max(self.model.objective.best_reward - random, 1e-12))
-
-
-@dataclass(frozen=True)
+@dataclass
 class Assessment:
-    """`verdict` is good, poor or unknown. Without a model there is no `evidence`."""
+    """`verdict` is good, promising, poor or unknown. Without a model there is no `forecast`."""
 
-    verdict: str
-    reasons: list[str]
+    trials: Trials
+    samples: Samples  # without wild readings
+    verdict: str = "unknown"
+    reasons: list[str] = field(default_factory=list)
     advice: list[str] = field(default_factory=list)
-    evidence: Evidence | None = None
+    forecast: Forecast | None = None
+    checks: list[Check] = field(default_factory=list)
+    comparison: Comparison | None = None  # with a logged controller
+
+    @property
+    def trusted(self) -> Forecast | None:
+        """The forecast, if estimates can be made from it."""
+        return None if any(check.voids == BOTH for check in self.checks) else self.forecast
 
     def summary(self) -> dict[str, Any]:
-        """As JSON values."""
-        estimates = {}
-        if self.evidence:
-            for name, interval in (
-                ("success", self.evidence.success),
-                ("return", self.evidence.returns),
-            ):
-                rounded = (float(f"{value:.4g}") for value in interval)
-                estimates[f"estimated_{name}"] = dict(
-                    zip(("mean", "low", "high"), rounded, strict=True)
-                )
-        return {
-            **estimates,
+        """As JSON values. An estimate that cannot be made is left out."""
+        summary: dict[str, Any] = {
             "verdict": self.verdict,
             "because": self.reasons,
             "record_next": self.advice,
+            "trials": self.trials.summary(),
         }
+        if (forecast := self.trusted) and forecast.success and not self.overruled:
+            summary["estimated_success"] = forecast.success.summary()
+            if forecast.tells_return:
+                summary["estimated_return"] = forecast.returns.summary()
+            summary["estimated_commands"] = forecast.commands
+        if self.comparison:
+            summary["logged_controller"] = self.comparison.summary()
+        return summary
+
+    @property
+    def overruled(self) -> bool:
+        """Whether the trials show the opposite of what the models say."""
+        if not self.trusted or not (success := self.trusted.success):
+            return False
+        opposite = {"good": success.mean < POOR_LIKELY, "poor": success.mean >= PROMISING_LIKELY}
+        return opposite.get(self.verdict, False)
+
+    def store(self, policy: Policy) -> bool:
+        """Note the verdict in the policy, unless that would forget the trials behind its own."""
+        earlier = policy.info.provenance.get("trials")
+        if isinstance(earlier, int) and earlier > self.trials.counted and self.verdict != "poor":
+            return False
+        policy.note(verdict=self.verdict, because=self.reasons, trials=self.trials.counted)
+        return True
 
 
-def assess(task: Task, policy: Policy, samples: Samples) -> Assessment:
-    """Judge a policy by the samples alone. On its training data, this repeats `train`'s verdict."""
+def assess(
+    task: Task, policy: Policy, samples: Samples, *, model: Model | None = None
+) -> Assessment:
+    """Judge a policy by the samples alone. On its training data, this repeats `train`'s verdict.
+
+    A `model` that was fitted to these samples spares fitting one. The policy is not changed.
+    """
     policy.check(task)
     samples = checked_samples(task, samples, every_action=False)
-    problem = why_no_model(task, samples)
-    if not isinstance(policy, GreedyPolicy) or task.spec.behaviour:
-        problem = "a policy with a memory, or actions that run for many periods, cannot be modelled"
-    if problem:
-        return Assessment(
-            "unknown", [problem], ["Try the policy in a simulator, or in shadow mode."]
-        )
-    assert isinstance(policy, GreedyPolicy)
-    seed = policy.info.provenance.get("seed")
-    seed = seed if isinstance(seed, int) and seed >= 0 else 0
     with serial_blas():
-        mirrored = bool(policy.info.provenance.get("mirrored"))
-        return judge(FittedModel(task, samples, mirrored, seed), policy, seed)
+        # Trials are replayed as they were seen, wild readings and all.
+        found = Assessment(find_trials(task, policy, samples), without_wild_readings(task, samples))
+        if not _can_fail(task, policy, samples):
+            found.reasons = [
+                "The task does not say what success is, and nothing ends an episode early."
+            ]
+            found.advice = ["Give the task `track`, `success` or `terminated`."]
+            return found
+        by_trials, told = _by_trials(found.trials)
+        by_model = _by_model(found, task, policy, model)
+        found.verdict = _weighed(found.trials, by_trials, by_model)
+        found.reasons[:0] = told
+        _advise(found, task, policy)
+        if (forecast := found.trusted) and found.verdict != "poor":
+            own = samples.episodes[[trial.rows[0] for trial in found.trials.each]]
+            found.comparison = with_logged(forecast.model, forecast.policy, own, forecast.seed)
+    if found.overruled:
+        found.reasons.append("The trials contradict the models, and outweigh them.")
+    if found.comparison:
+        found.reasons.append(_compared(found.comparison))
+    found.advice = [text for text in dict.fromkeys(found.advice) if text]
+    return found
 
 
-def judge(model: FittedModel, policy: GreedyPolicy, seed: int) -> Assessment:
-    """The verdict, from episodes that no learner has seen."""
-    rng, act = np.random.default_rng([seed, 4]), greedy(policy.basis, policy.weights[None])
-
-    def at_random(observations: Array, _policies: Array) -> Array:
-        return rng.integers(model.actions, size=observations.shape[1:])
-
-    evidence = Evidence(
-        model,
-        roll_out(model, act, (EPISODES, 1), model.horizon, LIKELY, rng),
-        roll_out(model, act, (EPISODES // 2, 1), model.horizon, HARSH, rng),
-        roll_out(model, at_random, (EPISODES // 4, 1), model.horizon, LIKELY, rng),
-    )
-    verdict, finding = _finding(evidence)
-    doubts = checks_of(model, evidence.likely)
-    clear = verdict == "good" and evidence.harsh.succeeded.mean() >= GOOD_SUCCESS
-    if {doubt.voids for doubt in doubts} & {"all", verdict, *(() if clear else ("close",))}:
-        verdict = "unknown"
-    reasons = [finding, *(doubt.reason for doubt in doubts)]
-    return Assessment(verdict, reasons, _advice(verdict, evidence, doubts), evidence)
+def _can_fail(task: Task, policy: Policy, samples: Samples) -> bool:
+    """Otherwise every policy would be good, since merely to last takes no skill."""
+    outcome = task.outcome
+    stated = outcome.success or outcome.errors or outcome.terminated or task.spec.limits
+    return bool(stated or samples.terminated.any() or policy.info.provenance.get("terminations"))
 
 
-def _finding(evidence: Evidence) -> tuple[str, str]:
-    """The verdict if the model is right, and its grounds."""
-    model, objective = evidence.model, evidence.model.objective
-    success, harsh = (float(r.succeeded.mean()) for r in (evidence.likely, evidence.harsh))
-    good, poor = success >= GOOD_SUCCESS and harsh >= GOOD_HARSH_SUCCESS, success < POOR_SUCCESS
-    grounds = (
-        f"It succeeds in {success:.0%} of episodes in the fitted models, in {harsh:.0%} in harsher "
-        f"ones, and random actions in {evidence.random.succeeded.mean():.0%}."
-    )
-    # Merely to last says little where it takes no skill; then the reward must speak.
-    if not (
-        model.rules.states_success
-        or objective.goal_ends
-        or objective.only_to_last
-        or objective.blind
-    ):
-        gain = evidence.gain
-        good, poor = good and gain >= GOOD_GAIN, poor or gain < POOR_GAIN
-        earned = f"Its reward is {gain:.0%} of the way from that of random actions to the best."
-        grounds = f"{grounds} {earned}" if objective.can_fail else earned
-    return "good" if good else "poor" if poor else "unknown", grounds
-
-
-def _advice(verdict: str, evidence: Evidence, doubts: list[Check]) -> list[str]:
-    advice = list(dict.fromkeys(doubt.advice for doubt in doubts))
-    if verdict == "good":
-        return advice or [
-            "Nothing is missing. Try the policy, in shadow mode first on a real robot."
-        ]
-    model, likely, harsh = evidence.model, evidence.likely, evidence.harsh
-    episodes = max(model.recording.episodes, 5)
-    if likely.succeeded.mean() < POOR_SUCCESS:
-        advice.append(
-            f"Record {2 * episodes} more episodes of random actions, from varied starts, and train "
-            "with the algorithm auto. If nothing changes, the actions may be too weak or too "
-            "coarse, the period too long, or max_steps too short."
+def _by_trials(trials: Trials) -> tuple[str | None, list[str]]:
+    """The verdict, if the trials give one, and what they show."""
+    told = []
+    if trials.whole:
+        causes = trials.causes(FAILED)
+        told.append(
+            f"It succeeded in {trials.succeeded} of {trials.whole} trial(s)"
+            + (f": {causes}." if causes else ".")
         )
-    elif not advice or harsh.succeeded.mean() < GOOD_HARSH_SUCCESS:
-        advice.append(
-            f"Record {episodes} more episodes with this policy and some exploration "
-            "(--policy POLICY --epsilon 0.3), and train on all the recordings."
-        )
-    return advice
+    if causes := trials.causes(STOPPED):
+        told.append(f"Trials that were stopped early count against it: {causes}.")
+    if causes := trials.causes(UNFINISHED):
+        told.append(f"Some of its episodes count neither way: {causes}.")
+    if trials.whole >= FEWEST_TRIALS and trials.succeeded >= GOOD_SHARE * trials.counted:
+        return "good", told
+    if trials.succeeded < POOR_TRIALS * trials.whole:
+        return "poor", told
+    return None, told or ["It has no trials yet."]
 
 
-def _across_models(values: Array, members: Array) -> Interval:
-    """The spread of the models' own means, less what chance adds, and the error of the mean."""
-    values, counts = values.ravel().astype(float), np.bincount(members)
-    means = np.bincount(members, values) / counts
-    chance = np.square(values - means[members]).sum() / max(len(values) - len(means), 1)
-    between = max(means.var(ddof=1) - chance / counts.mean(), 0)
-    half = 1.645 * np.sqrt(between + values.var() / len(values))
-    mean = values.mean()
-    return Interval(mean, max(mean - half, values.min()), min(mean + half, values.max()))
+def _by_model(found: Assessment, task: Task, policy: Policy, model: Model | None) -> str:
+    """What the models alone would say. Adds the forecast, its checks and its reasons."""
+    provenance = policy.info.provenance
+    seed = provenance.get("seed")
+    seed = seed if isinstance(seed, int) and seed >= 0 else 0
+    if not isinstance(policy, BatchPolicy):
+        found.reasons.append("No model can run this kind of policy, so only trials can judge it.")
+        return "unknown"
+    try:
+        model = model or fit_model(task, found.samples, bool(provenance.get("mirrored")), seed)
+    except BagpilotError as error:
+        found.reasons.append(f"There is no model: {error}.")
+        return "unknown"
+    forecast = found.forecast = Forecast(model, policy, seed)
+    found.checks = checks_of(forecast)
+    if not found.trusted or not forecast.success:
+        return "unknown"
+    shares, said = forecast.by_structure.values(), "unknown"
+    grounds = f"It succeeds in {forecast.success.mean:.0%} of episodes in the fitted models"
+    if max(shares) - min(shares) > 1 - PROMISING_LIKELY:
+        each = ", ".join(f"{name} {share:.0%}" for name, share in forecast.by_structure.items())
+        grounds += f" ({each})"
+    if min(shares) >= PROMISING_LIKELY and (harsh := forecast.harsh.succeeded) is not None:
+        grounds += f", and in {harsh.mean():.0%} in harsher ones"
+        said = "promising" if harsh.mean() >= PROMISING_HARSH else said
+    elif max(shares) < POOR_LIKELY:
+        said = "poor"
+    found.reasons.append(f"{grounds}.")
+    return "unknown" if any(said in check.voids for check in found.checks) else said
+
+
+def _weighed(trials: Trials, by_trials: str | None, by_model: str) -> str:
+    """Trials that are too few to give a verdict can still stand against the models'."""
+    against = {"promising": trials.counted - trials.succeeded, "poor": trials.succeeded}
+    return by_trials or ("unknown" if against.get(by_model) else by_model)
+
+
+def _advise(found: Assessment, task: Task, policy: Policy) -> None:
+    trials, forecast, checks = found.trials, found.trusted, list(found.checks)
+    success = forecast.success if forecast else None
+    tried = trials.succeeded < GOOD_SHARE * trials.whole
+    failing = tried or bool(success and success.mean < PROMISING_LIKELY)
+    if found.verdict == "good":  # doubts about the models no longer matter
+        checks, failing = [], False
+        found.advice.append("Deploy it. The verdict holds for starts and loads like those tried.")
+    if failing and found.forecast and (hint := missing_memory(found.forecast)):
+        checks.append(hint)
+    # A policy that needs no model may know what its recording covers.
+    review = getattr(policy, "review", None)
+    remarks = review(task, found.samples) if review else []
+    for reason, advice in [*(check[1:] for check in checks), *remarks]:
+        found.reasons.append(reason)
+        found.advice.append(advice)
+    if failing and not remarks:
+        found.advice += next_steps.improve(task, policy, found.samples, tried)
+    if found.verdict in ("promising", "unknown"):
+        found.advice.append(next_steps.get_trials(task, trials))
+
+
+def _compared(comparison: Comparison) -> str:
+    old, new = comparison.measured, comparison.expected
+    figures = [
+        f"the error in {name} from {was.error:.3g} to {new.tracking[name].error:.3g}"
+        for name, was in old.tracking.items()
+    ]
+    figures += [
+        f"{name}'s travel a second from {was['travel']:.3g} to {new.commands[name]['travel']:.3g}"
+        for name, was in old.commands.items()
+    ]
+    return f"Against the controller in {comparison.source}, it should take {'; '.join(figures)}."

@@ -1,7 +1,9 @@
 """What a command shows: progress on standard error, and its result alone on standard output."""
 
 import json
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -53,12 +55,44 @@ def show(result: Mapping[str, Any], as_json: bool) -> None:
         print(f"{key.replace('_', ' '):{width}}  " + f"\n{'':{width}}  ".join(lines))
 
 
+def show_verdict(result: Mapping[str, Any], as_json: bool) -> None:
+    """As `show`; but for a reader the verdict and what to do come first, and candidates last."""
+    if as_json:
+        show(result, as_json)
+        return
+    rest = dict(result)
+    print(f"Verdict: {rest.pop('verdict')}")
+    _paragraphs(rest.pop("because"))
+    if advice := rest.pop("record_next"):
+        print("Next:")
+        _paragraphs(advice)
+    print()
+    candidates = rest.pop("candidates", None)
+    for told_above in ("trials", "logged_controller"):
+        rest.pop(told_above, None)
+    show({key: value for key, value in rest.items() if value != {}}, as_json)
+    if candidates:
+        print()
+        show_table(candidates)
+
+
+def _paragraphs(texts: Sequence[str]) -> None:
+    width = min(shutil.get_terminal_size().columns, 100) - 4
+    for text in texts:
+        lines = textwrap.wrap(text, max(width, 40), break_long_words=False, break_on_hyphens=False)
+        print("  - " + "\n    ".join(lines))
+
+
 def show_table(rows: Sequence[Mapping[str, Any]]) -> None:
-    """Print rows that have the same keys, in columns."""
-    cells = [list(rows[0]), *([_text(value) for value in row.values()] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for line in cells:
-        print("  ".join(map(str.rjust, line, widths)))
+    """Print rows in columns: words to the left, and numbers to the right."""
+    columns = []
+    for key in dict.fromkeys(key for row in rows for key in row):
+        values = [row.get(key) for row in rows]
+        cells = [key, *("-" if value is None else _text(value) for value in values)]
+        align = str.ljust if isinstance(values[0], str) else str.rjust
+        columns.append([align(cell, max(map(len, cells))) for cell in cells])
+    for line in zip(*columns, strict=True):
+        print("  ".join(line).rstrip())
 
 
 def _lines(value: Any) -> list[str]:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from bagpilot.policy.base import Policy
 
 if TYPE_CHECKING:
-    from bagpilot.model.fitted import FittedModel
+    from bagpilot.assess.verdict import Assessment
+    from bagpilot.model import Model
 
 
 @dataclass
@@ -21,7 +22,8 @@ class Result:
     details: dict[str, Any] = field(default_factory=dict)  # JSON values, which `train` prints
     warnings: list[str] = field(default_factory=list)
     # If the learner fitted one, the verdict uses it too.
-    model: "FittedModel | None" = field(default=None, repr=False)
+    model: "Model | None" = field(default=None, repr=False)
+    assessment: "Assessment | None" = field(default=None, repr=False)  # `train` adds it
 
     @property
     def algorithm(self) -> str:

@@ -1,7 +1,8 @@
-"""`train`: check the samples, then run the learner that the task or the caller names."""
+"""`train`: check the samples, run a learner, and judge its policy."""
 
 import time
 
+from bagpilot.assess.wild_readings import without_wild_readings
 from bagpilot.errors import BagpilotError
 from bagpilot.learn.result import Result
 from bagpilot.parallel import Progress, silent
@@ -17,25 +18,29 @@ def train(
     algorithm: str | None = None,
     *,
     seed: int = 0,
+    judge: bool = True,
     progress: Progress = silent,
 ) -> Result:
-    """Learn a policy from the samples alone. The same seed gives the same policy."""
+    """Learn a policy from the samples alone. The same seed gives the same policy.
+
+    Without `judge` the verdict is `unknown`, and a learner that needs no model saves fitting one.
+    """
     settings = learner_settings(task, algorithm)
-    if not settings.takes_commands:
-        if not task.actions.discrete:
-            raise BagpilotError(
-                f"the algorithm {settings.algorithm} needs a list of actions: give 'actions', or "
-                "use auto or lspi"
-            )
-        samples = samples.with_actions()
-    samples = checked_samples(task, samples)
+    if not settings.takes_commands and not task.actions.discrete:
+        raise BagpilotError(
+            f"the algorithm {settings.algorithm} needs a list of actions: give 'actions', or "
+            "use auto or lspi"
+        )
+    used = without_wild_readings(task, checked_samples(task, samples, every_action=False))
+    used = checked_samples(task, used if settings.takes_commands else used.with_actions())
     learn = settings.load()
     began = time.perf_counter()
-    result: Result = learn(task, samples, settings, seed, progress)
+    result: Result = learn(task, used, settings, seed, progress)
     result.details["seconds"] = round(time.perf_counter() - began, 4)
-    result.warnings += samples.notes
-    # A learner with a model may know better, from the task's own expressions.
-    if not samples.rewards.any() and "verdict" not in result.details:
+    result.details["dropped"] = used.dropped
+    result.warnings += used.notes
+    # A model may know better from the task's own expressions, and navigation needs no reward.
+    if not used.rewards.any() and not result.model and not hasattr(result.policy, "review"):
         result.warnings.append(
             "every reward in the data is zero, so no action is better than another"
         )
@@ -44,5 +49,14 @@ def train(
         learner=settings.model_dump(mode="json"),
         result=result.summary(),
         changes=result.changes,
+        terminations=int(used.terminated.sum()),
+        verdict="unknown",
     )
+    if judge:
+        from bagpilot.assess.verdict import assess  # the model's libraries are slow to import
+
+        progress("judging", 0, 1)
+        result.assessment = assess(task, result.policy, samples, model=result.model)
+        result.assessment.store(result.policy)
+        result.details |= result.assessment.summary()
     return result

@@ -1,4 +1,4 @@
-"""The report's pictures: coverage, convergence, the model's error and imagined episodes."""
+"""The report's pictures: coverage, convergence, the model's error, and simulated episodes."""
 
 from collections.abc import Sequence
 
@@ -9,11 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from bagpilot.arrays import Floats
-from bagpilot.assess.verdict import Evidence
-from bagpilot.model.environment import LIKELY
-from bagpilot.model.fitted import FittedModel
-from bagpilot.model.rollouts import greedy, roll_out
-from bagpilot.policy.greedy import GreedyPolicy
+from bagpilot.assess.comparison import Comparison
+from bagpilot.assess.forecast import Forecast
+from bagpilot.model import Model, ModelEnvironment, roll_out
 from bagpilot.report.figures import literal, new_figure
 from bagpilot.report.value_plot import action_colours
 from bagpilot.samples.transitions import Samples
@@ -21,7 +19,8 @@ from bagpilot.task.task import Task
 
 _PANELS = 12
 _DOTS = 100_000
-_GRID = 41
+_GRID = 25
+_SIGNALS, _COMMANDS = 3, 2  # in a comparison
 
 
 def _panels(figure: Figure, count: int) -> list[Axes]:
@@ -35,18 +34,22 @@ def coverage(task: Task, samples: Samples, visited: Floats | None) -> Figure:
     """For each observation, the recorded values by action, and those that the policy would meet."""
     figure, names = new_figure(10, 3), task.observation_names[:_PANELS]
     samples = samples[:: 1 + len(samples) // _DOTS]
+    groups = [
+        (name, colour, samples.actions == action)
+        for action, (name, colour) in enumerate(
+            zip(task.action_names, action_colours(task), strict=True)
+        )
+    ]
+    other = samples.actions < 0 if groups else np.ones(len(samples), bool)
+    groups += [("other commands" if groups else "recorded", "#b4c3d1", other)] * bool(other.any())
     for row, axes in enumerate(_panels(figure, len(names))):
         recorded = samples.observations[:, row]
-        met = recorded[:0] if visited is None else visited[row]
+        met = recorded[:0] if visited is None else visited[:, row]
         ends = [recorded.min(), recorded.max(), *(np.percentile(met, [1, 99]) if len(met) else ())]
         edges = np.histogram_bin_edges(ends, 30)
         below = np.zeros(len(edges) - 1)
-        for action, (name, colour) in enumerate(
-            zip(task.action_names, action_colours(task), strict=True)
-        ):
-            above = below + np.histogram(recorded[samples.actions == action], edges)[0] / len(
-                samples
-            )
+        for name, colour, taken in groups:
+            above = below + np.histogram(recorded[taken], edges)[0] / len(samples)
             axes.stairs(above, edges, baseline=below, fill=True, color=colour, label=literal(name))
             below = above
         if len(met):
@@ -55,7 +58,7 @@ def coverage(task: Task, samples: Samples, visited: Floats | None) -> Figure:
                 shares * below.max() / max(shares.max(), 1e-12),
                 edges,
                 color="black",
-                label="the policy, imagined",
+                label="the policy, simulated",
             )
         axes.set(xlabel=names[row], ylabel="share of transitions" * (row == 0))
     handles, labels = figure.axes[0].get_legend_handles_labels()
@@ -74,65 +77,82 @@ def convergence(changes: Sequence[float]) -> Figure:
     return figure
 
 
-def forecast(task: Task, errors: Floats) -> Figure:
-    figure = new_figure(10, 2.8)
+def prediction_error(model: Model) -> Figure:
+    figure, errors = new_figure(10, 2.8), model.diagnostics.held_out
     axes = figure.subplots()
-    names = task.observation_names[:_PANELS]
-    lines = axes.plot(np.arange(1, len(errors) + 1), errors[:, :_PANELS], marker="o", markersize=3)
-    axes.set(
-        xlabel="steps ahead", ylabel="error, in standard\ndeviations of the data", ylim=(0, None)
-    )
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    seconds = errors.steps * model.task.period
+    lines = axes.semilogx(seconds, errors.relative[:, :_PANELS], marker="o", markersize=3)
+    axes.set(xlabel="seconds ahead", ylabel="error, as a share\nof the motion", ylim=(0, None))
+    axes.set_xticks(seconds, [f"{ahead:.3g}" for ahead in seconds])
+    axes.minorticks_off()
+    names = model.series.names[:_PANELS]
     axes.legend(lines, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return figure
 
 
-def outcomes_by_start(model: FittedModel, policy: GreedyPolicy) -> Figure:
-    """One imagined episode from each point of a grid over the first two observations."""
-    space, names, horizon = model.space, model.task.observation_names, min(model.horizon, 500)
-    shown = min(len(names), 2)
-    spans = [
-        (space.low[row, 0], max(space.high[row, 0], space.low[row, 0] + 1e-3))
-        for row in range(shown)
-    ]
-    grids = np.meshgrid(*(np.linspace(*span, _GRID) for span in [*spans, (0, 1)][:2]))
-    starts = np.repeat(space.middle(model.recording.starts), _GRID**2, axis=1)
-    starts[:shown] = np.reshape(grids, (2, -1))[:shown]
-    act, rng = greedy(policy.basis, policy.weights[None]), np.random.default_rng(0)
-    rollouts = roll_out(model, act, (_GRID**2, 1), horizon, LIKELY, rng, space.constrain(starts))
+def outcomes_by_start(forecast: Forecast) -> Figure | None:
+    """One simulated episode from each point of a grid over two observations that are predicted."""
+    model, samples = forecast.model, forecast.model.samples
+    names = model.task.observation_names
+    shown = [column for column, name in enumerate(names) if name in model.outputs.plain][:2]
+    if len(shown) < 2:
+        return None
+    low, high = samples.bounds()
+    grids = np.meshgrid(
+        *(np.linspace(low[at], max(high[at], low[at] + 1e-3), _GRID) for at in shown)
+    )
+    recorded = samples.observations[np.diff(samples.episodes, prepend=-1) != 0]
+    starts = np.tile(np.median(recorded, axis=0), (_GRID**2, 1))
+    starts[:, shown] = np.reshape(grids, (2, -1)).T
+    rng, horizon = np.random.default_rng(0), min(model.horizon, 1000)
+    environment = ModelEnvironment(model, rng, structure=model.structures[0])
+    with np.errstate(all="ignore"):
+        rollouts = roll_out(environment, forecast.policy, _GRID**2, horizon, starts=starts)
+    assert rollouts.succeeded is not None
     figure = new_figure(10, 4)
     earning, succeeding = figure.subplots(1, 2, sharey=True)
-    returns, succeeded = (
-        a.reshape(_GRID, _GRID) * 1.0 for a in (rollouts.returns, rollouts.succeeded)
-    )
-    figure.colorbar(earning.pcolormesh(*grids, returns, shading="auto"), ax=earning)
-    colours = ListedColormap(["#f3d9d6", "#6dbb86"])
-    succeeding.pcolormesh(*grids, succeeded, cmap=colours, vmin=0, vmax=1, shading="auto")
-    if shown == 2:
-        succeeding.plot(
-            *model.recording.starts[:2, :500], "k.", markersize=2, scalex=False, scaley=False
-        )
-    earning.set(title=f"Return over {horizon} steps", xlabel=names[0], ylabel="".join(names[1:2]))
-    succeeding.set(title="Success in green (dots: recorded starts)", xlabel=names[0])
+    figure.colorbar(earning.pcolormesh(*grids, rollouts.returns.reshape(_GRID, -1)), ax=earning)
+    succeeded, colours = rollouts.succeeded.reshape(_GRID, -1) * 1.0, ["#f3d9d6", "#6dbb86"]
+    succeeding.pcolormesh(*grids, succeeded, cmap=ListedColormap(colours), vmin=0, vmax=1)
+    succeeding.plot(*recorded[:500, shown].T, "k.", markersize=2, scalex=False, scaley=False)
+    across, up = (names[column] for column in shown)
+    earning.set(title=f"Return over {horizon} steps", xlabel=across, ylabel=up)
+    succeeding.set(title="Success in green (dots: recorded starts)", xlabel=across)
     return figure
 
 
-def episodes(evidence: Evidence) -> Figure:
-    """How long imagined episodes last, and what they earn."""
-    figure = new_figure(10, 2.8)
-    lasting, earning = figure.subplots(1, 2)
-    steps = np.unique(np.geomspace(1, evidence.model.horizon, 300).round())
-    trials = {
-        "likely models": evidence.likely,
-        "harsh models": evidence.harsh,
-        "random actions": evidence.random,
-    }
-    for (label, rollouts), style in zip(trials.items(), ("-", "--", ":"), strict=True):
-        running = (rollouts.steps >= steps).mean(axis=0)
-        lasting.semilogx(steps, running, style, label=label, drawstyle="steps-pre")
-        returns = np.sort(rollouts.returns.ravel())
-        earning.plot(np.linspace(0, 1, len(returns)), returns, style, label=label)
-    lasting.set(xlabel="step", ylabel="share still running", ylim=(-0.03, 1.03))
-    earning.set(xlabel="episodes, from worst to best", ylabel="return")
-    earning.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+def side_by_side(task: Task, comparison: Comparison, recorded_as: str, predicted_as: str) -> Figure:
+    """A column for the shortest recorded stretch, and one for the longest."""
+    recorded, tracked = comparison.recorded, list(task.outcome.errors)[:_SIGNALS]
+    order = sorted(range(len(recorded)), key=lambda at: len(recorded[at].commands))
+    stretches = list(dict.fromkeys([order[0], order[-1]]))
+    others = [n for n in task.observation_names if n not in tracked and n not in task.set_points]
+    rows = [("tracked", at, name) for at, name in enumerate(tracked)]
+    rows += [("observations", task.observation_names.index(name), name) for name in others]
+    rows = (
+        rows[:_SIGNALS]
+        + [("commands", *pair) for pair in enumerate(task.command_names)][:_COMMANDS]
+    )
+    figure = new_figure(10, 1.5 * len(rows) + 0.7)
+    panels = figure.subplots(len(rows), len(stretches), sharex="col", squeeze=False)
+    for column, stretch in zip(panels.T, stretches, strict=True):
+        old = recorded[stretch]
+        for axes, (part, at, name) in zip(column, rows, strict=True):
+            lines = [(getattr(old, part), "#d9822b", recorded_as)]
+            lines += [
+                (getattr(new, part), "#2b6cb0", predicted_as)
+                for new in comparison.predicted[stretch :: len(recorded)]
+            ]
+            lines += [(old.tracked - old.errors, "black", "target")] * (part == "tracked")
+            for table, colour, label in lines:
+                seconds = task.period * np.arange(1, len(table) + 1)
+                style = ":" if label == "target" else "-"
+                axes.plot(seconds, table[:, at], style, color=colour, label=label, linewidth=1)
+            axes.set_ylabel(literal(name))
+        column[-1].set_xlabel("seconds")
+    handles, labels = panels[0, 0].get_legend_handles_labels()
+    legend = dict(zip(labels, handles, strict=True))
+    panels[0, 0].legend(
+        legend.values(), legend, loc="lower left", bbox_to_anchor=(0, 1), ncol=3, frameon=False
+    )
     return figure

@@ -1,6 +1,7 @@
 """One self-contained HTML page of evidence for a policy."""
 
 from base64 import b64encode
+from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
 
@@ -10,18 +11,21 @@ from matplotlib.figure import Figure
 from pydantic import ConfigDict
 
 from bagpilot import __version__
-from bagpilot.assess.verdict import Assessment, Evidence, assess
+from bagpilot.assess.comparison import with_trials
+from bagpilot.assess.performance import Performance, Trace
+from bagpilot.assess.trials import UNFINISHED
+from bagpilot.assess.verdict import Assessment, assess
 from bagpilot.files import MARK, REPORT, PathLike
-from bagpilot.learn.held_out import forecast_error, held_out_value
 from bagpilot.parallel import Progress, silent
 from bagpilot.policy.base import Policy
-from bagpilot.policy.greedy import GreedyPolicy
 from bagpilot.report import evidence_plots
 from bagpilot.report.figures import png, task_figures
 from bagpilot.samples.transitions import Samples
 from bagpilot.task.settings.base import Model, parse
 from bagpilot.task.task import Task
 from bagpilot.threads import serial_blas
+
+_ROWS = 24  # of a table: a lidar gives hundreds of observations
 
 
 class _Outcome(Model):
@@ -35,22 +39,28 @@ class _Outcome(Model):
     changes: list[float] = []  # noqa: RUF012
     winner: str | None = None
     why: str | None = None
-    candidates: list[dict[str, str | float]] = []  # noqa: RUF012
+    candidates: list[dict[str, str | float | None]] = []  # noqa: RUF012
     warnings: list[str] = []  # noqa: RUF012
 
 
 def write_report(
-    task: Task, policy: Policy, samples: Samples, path: PathLike, progress: Progress = silent
+    task: Task,
+    policy: Policy,
+    samples: Samples,
+    path: PathLike,
+    progress: Progress = silent,
+    *,
+    extra: Mapping[str, Figure] | None = None,
 ) -> Assessment:
-    """Judge the policy by the samples, and write the page."""
+    """Judge the policy by the samples, and write the page. `extra` pictures follow the verdict."""
     REPORT.check(path)
     progress("judging", 0, 3)
     assessment = assess(task, policy, samples)
-    evidence = assessment.evidence
-    progress("checking on held-out episodes", 1, 3)
+    progress("simulating", 1, 3)
     with serial_blas():
-        model = _of_model(evidence, policy) if evidence else None
+        trials, estimates = _of_trials(task, samples, assessment), _of_forecast(assessment)
     progress("drawing", 2, 3)
+    samples, forecast, logged = assessment.samples, assessment.forecast, assessment.comparison
     provenance = policy.info.provenance
     result = provenance.get("result")
     told = {
@@ -70,45 +80,54 @@ def write_report(
         task=task,
         policy=policy,
         samples=samples,
-        bounds=zip(task.observation_names, *samples.bounds(), strict=True),
+        bounds=list(zip(task.observation_names, *samples.bounds(), strict=True))[:_ROWS],
         coverage=evidence_plots.coverage(
-            task, samples, evidence.likely.visited if evidence else None
+            task, samples, forecast.likely.visited if forecast else None
         ),
         training=training,
         convergence=evidence_plots.convergence(training.changes)
         if len(training.changes) > 1
         else None,
         pictures=task_figures(task, policy, samples),
-        model=model,
+        extra=extra or {},
+        trials=trials,
+        estimates=estimates,
+        logged=logged and evidence_plots.side_by_side(task, logged, "logged", "this policy"),
+        model=forecast and forecast.model,
+        prediction=forecast and evidence_plots.prediction_error(forecast.model),
         assessment=assessment,
     )
     REPORT.write(path, page.encode())
     return assessment
 
 
-def _of_model(evidence: Evidence, policy: Policy) -> dict[str, Any]:
-    assert isinstance(policy, GreedyPolicy)
-    model = evidence.model
-    dynamics, errors = model.dynamics, forecast_error(model)
-    features, names = dynamics.features, model.task.observation_names
-    terms = features.used[:, : len(features.terms)].sum(axis=1)
-    forms = [
-        ("linear" if count == 1 + len(features.factors.linear) else f"{count} terms")
-        + " and a network" * bool(used[len(features.terms) :].any())
-        for count, used in zip(terms, features.used, strict=True)
-    ]
-    gamma = 0.95 ** (1 / model.steps_to_move(0.25))
+def _of_trials(task: Task, samples: Samples, assessment: Assessment) -> dict[str, Any] | None:
+    """What was measured in the trials, and what the model says from the same starts."""
+    samples, forecast = samples.for_task(task), assessment.forecast
+    each = [trial for trial in assessment.trials.each if trial.outcome != UNFINISHED]
+    if not each or task.long_actions:
+        return None
+    comparison = None
+    if forecast and "track" not in forecast.model.cannot_tell:
+        episodes = samples.episodes[[trial.rows[0] for trial in each]]
+        comparison = with_trials(forecast.model, forecast.policy, episodes, forecast.seed)
+    if comparison is None:
+        measured = Performance.of(task, [Trace.of(task, samples[trial.rows]) for trial in each])
+        return {"columns": {"Trials": measured}, "picture": None}
     return {
-        "evidence": evidence,
-        "rules": model.rules,
-        "delay": dynamics.delay,
-        "rows": zip(
-            names, forms, dynamics.held_out_error, dynamics.noise.sensor[:, 0], strict=True
-        ),
-        "forecast": evidence_plots.forecast(model.task, errors) if len(errors) else None,
-        "by_start": evidence_plots.outcomes_by_start(model, policy),
-        "episodes": evidence_plots.episodes(evidence),
-        "held_out": held_out_value(model, policy, gamma),
+        "columns": {"Trials": comparison.measured, "Models": comparison.expected},
+        "picture": evidence_plots.side_by_side(task, comparison, "trial", "models"),
+    }
+
+
+def _of_forecast(assessment: Assessment) -> dict[str, Any] | None:
+    if not (forecast := assessment.trusted) or not forecast.success:
+        return None
+    return {
+        "forecast": forecast,
+        "returns": forecast.returns if forecast.tells_return else None,
+        "margins": None if assessment.overruled else forecast.margins,
+        "by_start": evidence_plots.outcomes_by_start(forecast),
     }
 
 

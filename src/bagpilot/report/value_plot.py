@@ -1,18 +1,25 @@
-"""A greedy policy's value and choice of action, over two observations."""
+"""A policy's commands, and its value where it has one, over two observations."""
+
+from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.colors import ListedColormap
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from scipy.spatial import KDTree
 
+from bagpilot.arrays import Floats
 from bagpilot.policy.base import Policy
+from bagpilot.policy.batch import BatchPolicy
 from bagpilot.policy.greedy import GreedyPolicy
+from bagpilot.policy.quadratic import QuadraticPolicy
 from bagpilot.report.figures import literal, new_figure
 from bagpilot.samples.transitions import Samples
 from bagpilot.task.task import Task
 
 _GRID = 161
+_COMMANDS = 5
 _DOTS = 1500
 _KNOWN = 0.07  # of the picture's width, from a recorded state
 _COLOURS = ["#7fb2e0", "#e9e6dc", "#f2a65a", "#8fcf9a", "#c9a0dc", "#e88b8b", "#c2b280", "#80d4d4"]
@@ -23,10 +30,13 @@ def action_colours(task: Task) -> list[str]:
 
 
 def draw(task: Task, policy: Policy, samples: Samples) -> Figure | None:
-    """The first two observations, over the range of the data; the others at their medians."""
-    if not isinstance(policy, GreedyPolicy):
+    """The first two observations, over the range of the data; the others at their medians.
+
+    Of a policy with memory it shows the first command of an episode.
+    """
+    if not isinstance(policy, BatchPolicy):
         return None
-    names = task.observation_names
+    names, space = task.observation_names, task.actions
     seen = samples.observations[:: max(1, len(samples) // _DOTS)]
     points = np.tile(np.median(seen, axis=0), (_GRID * _GRID, 1))
     spans = [
@@ -35,50 +45,60 @@ def draw(task: Task, policy: Policy, samples: Samples) -> Figure | None:
     grids = np.meshgrid(*(np.linspace(*span, _GRID) for span in [*spans, (0, 1)][:2]))
     for column in range(len(spans)):
         points[:, column] = grids[column].ravel()
-    values = policy.values(points).reshape(_GRID, _GRID, -1)
-    colours = action_colours(task)
+    memory = policy.initial_memory(len(points))
+    actions = policy.step(memory, points, np.tile(task.rest, (len(points), 1)))[0]
+    actions = actions.reshape(_GRID, _GRID, -1)[..., :_COMMANDS]
     # Where no state was recorded, values are extrapolation: they are faded, and set no scale.
     corner, size = np.array(spans).T[0], np.ptp(spans, axis=1)
     plane = (points[:, : len(spans)] - corner) / size
     apart = KDTree((seen[:, : len(spans)] - corner) / size).query(plane)[0].reshape(_GRID, _GRID)
-    best, known = values.max(axis=2), apart <= max(_KNOWN, apart.min())
 
-    figure = new_figure(10, 4.2)
-    value_axes, policy_axes = figure.subplots(1, 2, sharey=True)
-    figure.colorbar(
-        value_axes.pcolormesh(
-            *grids, best, shading="auto", vmin=best[known].min(), vmax=best[known].max()
-        ),
-        ax=value_axes,
-    )
-    policy_axes.pcolormesh(
-        *grids,
-        values.argmax(axis=2),
-        cmap=ListedColormap(colours),
-        vmin=-0.5,
-        vmax=len(colours) - 0.5,
-        shading="auto",
-    )
+    valued = isinstance(policy, GreedyPolicy | QuadraticPolicy)
+    count = actions.shape[2] + valued
+    rows = 1 + (count > 3)
+    figure = new_figure(6 if count == 1 else 10, 4.2 * rows)
+    panels = [figure.add_subplot(rows, -(-count // rows), at + 1) for at in range(count)]
+    if valued:
+        best = _best_values(policy, points).reshape(_GRID, _GRID)
+        known = best[apart <= max(_KNOWN, apart.min())]
+        mesh = panels[0].pcolormesh(*grids, best, vmin=known.min(), vmax=known.max())
+        figure.colorbar(mesh, ax=panels[0])
+        # A search fits no values: its scores only rank the actions of one state.
+        searched = str(policy.info.provenance.get("scores")) == "preferences"
+        panels[0].set_title(f"{'Score' if searched else 'Value'} of the best action")
+    for column, axes in enumerate(panels[-actions.shape[2] :]):
+        if space.discrete:
+            _listed(axes, task, grids, actions[..., 0])
+        else:
+            scale = Normalize(space.low[column], space.high[column])
+            mesh = axes.pcolormesh(*grids, actions[..., column], cmap="RdBu_r", norm=scale)
+            figure.colorbar(mesh, ax=axes)
+        shown = "Action" if space.discrete else literal(task.command_names[column])
+        axes.set_title(shown + ", at an episode's first step" * bool(memory.size))
+        if len(names) > 1:
+            axes.plot(*seen.T[:2], "k.", markersize=1.5, alpha=0.35)
     veil = np.ones((_GRID, _GRID, 4))
     veil[..., 3] = 0.75 * np.clip(apart / _KNOWN - 1, 0, 1)
     extent = (*spans[0], *[*spans, (0, 1)][1])
-    for axes in (value_axes, policy_axes):
+    for axes in panels:
         axes.imshow(veil, extent=extent, origin="lower", aspect="auto", zorder=1.5)
-        axes.set(xlim=extent[:2], ylim=extent[2:])
-    if len(names) > 1:
-        policy_axes.plot(
-            *seen.T[:2], ".", color="black", markersize=1.5, alpha=0.35, scalex=False, scaley=False
-        )
-    patches = [Patch(color=colour) for colour in colours]
-    policy_axes.legend(patches, list(map(literal, task.action_names)), loc="upper right")
-    # A search fits no values: its scores only rank the actions of one state.
-    searched = str(policy.info.provenance.get("scores")) == "preferences"
-    value_axes.set(
-        title=f"{'Score' if searched else 'Value'} of the best action",
-        xlabel=names[0],
-        ylabel="".join(names[1:2]),
-    )
-    policy_axes.set(title="Greedy action (dots: recorded; pale: no data)", xlabel=names[0])
-    if len(names) > 2:
-        figure.suptitle(f"At the median {', '.join(names[2:8])}", fontsize=9)
+        axes.set(xlim=extent[:2], ylim=extent[2:], xlabel=names[0], ylabel="".join(names[1:2]))
+        axes.yaxis.set_visible(len(names) > 1)
+    others = f"At the median {', '.join(names[2:8])}. " * (len(names) > 2)
+    figure.suptitle(f"{others}Dots: recorded. Pale: no data.", fontsize=9)
     return figure
+
+
+def _best_values(policy: BatchPolicy, points: Floats) -> Floats:
+    if isinstance(policy, GreedyPolicy):
+        return np.asarray(policy.values(points).max(axis=1))
+    assert isinstance(policy, QuadraticPolicy)
+    return policy.values(points, policy.step(points[:, :0], points, points[:, :0])[0])
+
+
+def _listed(axes: Axes, task: Task, grids: Sequence[Floats], actions: Floats) -> None:
+    colours = action_colours(task)
+    scale = Normalize(-0.5, len(colours) - 0.5)
+    axes.pcolormesh(*grids, actions, cmap=ListedColormap(colours), norm=scale)
+    patches = [Patch(color=colour) for colour in colours]
+    axes.legend(patches, list(map(literal, task.action_names)), loc="upper right")

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -228,7 +228,7 @@ def _record_share(
         return list(_record(simulation, policy, epsilon, seed, run, episodes))
 
 
-def _totals(episodes: list[Figures]) -> dict[str, float]:
+def _totals(episodes: Sequence[Figures]) -> dict[str, float]:
     """The sum of each figure; of a ratio, the mean over the episodes that give it."""
     totals = {}
     for name in dict.fromkeys(name for figures in episodes for name in figures):

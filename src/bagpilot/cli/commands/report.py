@@ -7,7 +7,7 @@ from typer import Option
 
 import bagpilot
 from bagpilot.cli import options
-from bagpilot.cli.output import show, working
+from bagpilot.cli.output import show_verdict, working
 from bagpilot.files import REPORT
 
 
@@ -28,4 +28,10 @@ def command(
         policy = bagpilot.load_policy(policy_file, task)
         samples = bagpilot.load_samples(task, *recordings)
         assessment = write_report(task, policy, samples, output, progress)
-    show({"report": output, **assessment.summary()}, as_json)
+    warnings = list(assessment.samples.notes)
+    if (stored := policy.info.provenance.get("verdict", "unknown")) != assessment.verdict:
+        warnings.append(
+            f"{policy_file} still holds the verdict {stored}, which `deploy` goes by: "
+            "`bagpilot assess` brings it up to date"
+        )
+    show_verdict({"report": output, **assessment.summary(), "warnings": warnings}, as_json)

@@ -7,7 +7,7 @@ from typer import Option
 
 import bagpilot
 from bagpilot.cli import options
-from bagpilot.cli.output import show, working
+from bagpilot.cli.output import show_verdict, working
 from bagpilot.files import POLICY
 
 
@@ -22,8 +22,6 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Learn a policy from bags or logs, and say whether it will work."""
-    from bagpilot.assess.verdict import assess
-
     with working() as progress:
         task = bagpilot.load_task(task_name, overrides or ())
         POLICY.check(output)
@@ -34,10 +32,6 @@ def command(
         samples = bagpilot.load_samples(task, *recordings)
         result = bagpilot.train(task, samples, algorithm, seed=seed, progress=progress)
         summary = {"policy": result.policy.save(output), "episodes": samples.episode_count}
-        verdict = {}
-        if "verdict" not in result.details:
-            progress("judging", 0, 1)
-            verdict = assess(task, result.policy, samples).summary()
         if pictures:
             summary["pictures"] = save_figures(task_figures(task, result.policy, samples), pictures)
-    show({**summary, "dropped": samples.dropped, **result.summary(), **verdict}, as_json)
+    show_verdict({**summary, **result.summary()}, as_json)

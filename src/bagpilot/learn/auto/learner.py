@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from bagpilot.assess.verdict import judge
 from bagpilot.errors import BagpilotError
 from bagpilot.learn.auto import values
 from bagpilot.learn.auto.gradient import policy_gradient
@@ -100,13 +99,10 @@ def learn(
             info, run.basis, best.weights, iterates[:: -1 - len(iterates) // 20][::-1]
         )
         policy.note(scores="preferences" if run.condition is None else "values")
-        progress("judging", 0, 1)
-        assessment = judge(selection.model, policy, seed)
     details = {
         "candidates": [candidate.summary() for candidate in selection.candidates],
         "winner": run.name + (f", iterate {best.iterate + 1}" if len(run.iterates) > 1 else ""),
         "why": _why(selection),
-        **assessment.summary(),
     }
     return Result(
         policy, max(len(run.changes), 1), run.stopped, run.condition, run.changes, details

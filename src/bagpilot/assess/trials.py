@@ -1,0 +1,179 @@
+"""A policy's trials: the recorded episodes that it drove, and how each ended."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bagpilot.arrays import Bools, Floats, Ints
+from bagpilot.assess.recognition import Drive, drives
+from bagpilot.policy.base import Policy
+from bagpilot.samples.transitions import Samples
+from bagpilot.task.outcome import share_on_track
+from bagpilot.task.task import Task
+
+FEWEST_TRIALS = 5
+GOOD_SHARE = 0.9
+
+SUCCEEDED, FAILED = "succeeded", "failed"
+STOPPED = "stopped"  # early, for a cause that is not recorded: it may have been failing
+UNFINISHED = "unfinished"  # cut while all was well, so it tells nothing
+
+_SHORT = 0.01  # of max_steps: a log lacks its last state, and a robot misses ticks
+_MISSING = 0.1  # of its steps, beyond which a success is not believed
+_FORESEEN_STEPS = 3  # a stop at a limit often comes before the state that passed it is recorded
+_MARGIN = 0.25  # of the range that successful trials cover
+
+
+@dataclass(frozen=True)
+class Trial:
+    rows: Ints  # of the samples
+    steps: int
+    outcome: str
+    cause: str = ""  # where it did not succeed
+
+
+@dataclass(frozen=True)
+class Trials:
+    each: list[Trial]
+
+    def count(self, *outcomes: str) -> int:
+        return sum(trial.outcome in outcomes for trial in self.each)
+
+    @property
+    def whole(self) -> int:
+        return self.count(SUCCEEDED, FAILED)
+
+    @property
+    def succeeded(self) -> int:
+        return self.count(SUCCEEDED)
+
+    @property
+    def counted(self) -> int:
+        return self.count(SUCCEEDED, FAILED, STOPPED)
+
+    def summary(self) -> dict[str, int]:
+        return {name: self.count(name) for name in (SUCCEEDED, FAILED, STOPPED, UNFINISHED)}
+
+    def causes(self, outcome: str) -> str:
+        counts = Counter(trial.cause for trial in self.each if trial.outcome == outcome)
+        return "; ".join(f"{count} {cause}" for cause, count in counts.most_common())
+
+
+def find_trials(task: Task, policy: Policy, samples: Samples) -> Trials:
+    """Recognise the policy's episodes by replay, and judge them by the task. Fits no model."""
+    samples = samples.for_task(task)
+    found = list(drives(task, policy, samples)) if len(samples) else []
+    trials = [_judged(task, samples[drive.rows], drive) for drive in found]
+    return Trials(_excused(samples, found, trials))
+
+
+def beyond_limits(task: Task, signals: Mapping[str, Floats]) -> dict[str, Bools]:
+    """For each of the task's `limits` that the signals hold, where it is passed."""
+    return {
+        name: (signals[name] < low) | (signals[name] > high)
+        for name, (low, high) in task.spec.limits.items()
+        if name in signals
+    }
+
+
+def signal_columns(task: Task, samples: Samples) -> tuple[dict[str, Floats], dict[str, Floats]]:
+    """`Samples.columns`, with a value in every row for constants too."""
+    left, reached = (
+        {name: np.broadcast_to(column, len(samples)) for name, column in side.items()}
+        for side in samples.columns(task)
+    )
+    return left, reached
+
+
+def _judged(task: Task, episode: Samples, drive: Drive) -> Trial:
+    numbers = episode.steps - episode.steps[0] + 1
+    steps, ended = int(numbers[-1]), bool(episode.terminated[-1])
+    left, reached = signal_columns(task, episode)
+
+    def trial(outcome: str, cause: str = "") -> Trial:
+        return Trial(drive.rows, steps, outcome, cause)
+
+    expressions = filter(None, (task.outcome.success, *task.outcome.errors.values()))
+    read = {name for each in expressions for name in each.names | each.previous_names}
+    if lacking := sorted((read & task.signals.keys()) - reached.keys()):
+        return trial(UNFINISHED, f"cannot be judged without {', '.join(lacking)}")
+    world = task.spec.world
+    own_limit = bool(world and world.kind == "gym" and episode.truncated[-1])
+    whole = ended or own_limit or steps >= (1 - _SHORT) * task.max_steps - 1
+    # On a robot the bridge stops there, so what a simulator shows afterwards does not count.
+    states = {name: reached[name][: -1 if ended else None] for name in reached}
+    if not whole:
+        for name in states.keys() & left.keys() - set(task.wrapped):
+            move = reached[name][-1] - left[name][-1]
+            states[name] = np.append(states[name], reached[name][-1] + _FORESEEN_STEPS * move)
+    for name, beyond in beyond_limits(task, states).items():
+        if beyond.any():
+            return trial(FAILED, f"reached the limit of {name}")
+    if not whole:
+        return trial(STOPPED, "taken over by other commands" if drive.taken_over else "cut short")
+
+    # A run that goes on past max_steps is still one trial, from one start. Each further stretch
+    # of that length is judged as an episode, and so is the last one if it ends the run.
+    stretches = (numbers - 1) // task.max_steps
+    judged = np.unique(stretches)[: None if ended else max(steps // task.max_steps, 1)]
+    causes = [
+        _failure(task, left, reached, np.flatnonzero(stretches == stretch), episode.terminated)
+        for stretch in judged
+    ]
+    if causes[0] or np.mean([not cause for cause in causes]) < GOOD_SHARE:
+        return trial(FAILED, causes[0] or f"{next(filter(None, causes))} after max_steps")
+    if len(episode) < (1 - _MISSING) * steps - 1:
+        return trial(UNFINISHED, "with too many steps missing")
+    if (episode.commands == task.rest).all():
+        return trial(UNFINISHED, "in which the robot was never moved")
+    return trial(SUCCEEDED)
+
+
+def _failure(
+    task: Task, left: Mapping[str, Floats], reached: Mapping[str, Floats], rows: Ints, ended: Bools
+) -> str:
+    """Why these rows are no successful episode; nothing, if they are."""
+    outcome, terminated = task.outcome, ended[rows[-1:]] * 1.0
+    left, reached = ({name: c[rows] for name, c in side.items()} for side in (left, reached))
+    errors = outcome.tracking_errors(left, reached, len(rows))
+    on_track = share_on_track(np.abs(errors) <= outcome.tolerances)
+    before, last = ({name: c[-1:] for name, c in side.items()} for side in (left, reached))
+    step = np.array([len(rows) if terminated else task.max_steps], float)
+    last |= {"terminated": terminated, "truncated": 1 - terminated, "step": step}
+    if outcome.succeeded(before, last, on_track[None])[0]:
+        return ""
+    if terminated:
+        return "ended by `terminated`"
+    if outcome.success:
+        return "did not meet `success`"
+    off = [name for name, share in zip(outcome.errors, on_track, strict=True) if share < 0.5]
+    return f"did not keep {', '.join(off)} within tolerance"
+
+
+def _excused(samples: Samples, found: list[Drive], trials: list[Trial]) -> list[Trial]:
+    """A cut does not count against the policy if it has a plain cause, and all looked well."""
+    successes = [trial for trial in trials if trial.outcome == SUCCEEDED]
+    if successes:
+        states = samples.next_observations[np.concatenate([trial.rows for trial in successes])]
+        margin = _MARGIN * np.ptp(states, axis=0)
+        low, high = states.min(axis=0) - margin, states.max(axis=0) + margin
+        longest = max(trial.steps for trial in successes)
+
+    def looks_well(trial: Trial) -> bool:
+        last = samples.next_observations[trial.rows[-1]]
+        return not successes or (trial.steps < longest and ((low <= last) & (last <= high)).all())
+
+    lengths = Counter(trial.steps for trial in trials if trial.outcome == STOPPED)
+    with_success = {samples.origins[trial.rows[0]] for trial in successes}
+    result = []
+    for drive, trial in zip(found, trials, strict=True):
+        cause = ""
+        if trial.outcome == STOPPED and not drive.taken_over and looks_well(trial):
+            if lengths[trial.steps] > max(1, lengths.total() / 2):
+                cause = "cut by a time limit below max_steps"
+            elif drive.last and samples.origins[trial.rows[0]] in with_success:
+                cause = "cut by the end of its recording"
+        result.append(replace(trial, outcome=UNFINISHED, cause=cause) if cause else trial)
+    return result
