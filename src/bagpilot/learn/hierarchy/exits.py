@@ -2,9 +2,11 @@
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from bagpilot.arrays import Ints
-from bagpilot.policy.hierarchy.graph import PlaceGraph, Points, components, means
+from bagpilot.policy.hierarchy.floor import as_pairs
+from bagpilot.policy.hierarchy.graph import NEIGHBOURS, PlaceGraph, Points, components, means
 
 
 def find_sections(positions: Points, regions: Ints, side: float) -> Ints:
@@ -21,27 +23,24 @@ def find_sections(positions: Points, regions: Ints, side: float) -> Ints:
     return np.unique(keys, return_inverse=True)[1].astype(np.int32)
 
 
-def find_crossings(graph: PlaceGraph, sections: Ints, moves: int, spacing: float) -> Ints:
-    """The rows (exit, place, move) of `Options`, from each place's first `moves`.
+def find_crossings(graph: PlaceGraph, sections: Ints, cell: float | None, spacing: float) -> Ints:
+    """The rows (exit, place, move) of `Options`.
 
-    An exit is a run of neighbouring crossings, about `spacing` long at most. Its cheapest come
-    first, and of those the middle one.
+    On a grid with that `cell`, an exit is a run of crossings side by side, at most about `spacing`
+    long. Its cheapest come first, and of those the middle one. Elsewhere each crossing is an exit.
     """
-    links = graph.links[:, :moves]
+    links = graph.links[:, :NEIGHBOURS] if cell else graph.links
     near, move = np.nonzero((links >= 0) & (sections[links] != sections[:, None]))
     if not len(near):
         return np.zeros((0, 3), int)
     far, points = links[near, move], graph.positions[near]
-    tiles = np.floor(points.real / spacing), np.floor(points.imag / spacing)
-    keys = np.column_stack([sections[near], sections[far], *tiles])
-    groups = np.unique(keys, axis=0, return_inverse=True)[1].ravel() * len(links)
-    # Crossings of one group are joined where they start at the same or at neighbouring places.
-    nodes, node_of = np.unique(groups + near, return_inverse=True)
-    beside = groups[:, None] + links[near]
-    found = np.minimum(np.searchsorted(nodes, beside), len(nodes) - 1)
-    rows, slots = np.nonzero((nodes[found] == beside) & (links[near] >= 0))
-    runs = components(len(nodes), node_of[rows], found[rows, slots])[node_of]
-    exits = np.unique(sections[near].astype(int) * len(nodes) + runs, return_inverse=True)[1]
+    runs: Ints = np.arange(len(near))
+    if cell:
+        apart = np.c_[sections[near], sections[far], as_pairs(points) // spacing]
+        ends = np.c_[as_pairs(points), as_pairs(graph.positions[far])] / cell
+        pairs = KDTree(np.c_[2 * apart, ends]).query_pairs(1.5, p=np.inf, output_type="ndarray")
+        runs = components(len(near), *pairs.T)
+    exits = np.unique(sections[near].astype(int) * len(near) + runs, return_inverse=True)[1]
     off_centre = np.abs(points - means(points, exits)[exits])
     order = np.lexsort((graph.costs[near, move] + 0.01 * off_centre, exits))
     return np.column_stack([exits, near, move])[order]

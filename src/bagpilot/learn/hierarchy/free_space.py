@@ -14,7 +14,6 @@ from bagpilot.policy.hierarchy.driver import cell_costs
 from bagpilot.policy.hierarchy.floor import FreeSpace, as_pairs, as_points
 from bagpilot.policy.hierarchy.mapping import (
     CELL,
-    WIDE,
     OccupancyGrid,
     clearance_of,
     coarse,
@@ -98,7 +97,8 @@ def map_free_space(robot: Robot, samples: Samples, fatal: Bools) -> Mapped:
     costs += STEP * ndimage.maximum_filter(worst, 2 * round(_HAZARD_RADIUS / CELL) + 1)
     hazards = corner + CELL * (np.argwhere(worst > 0) + 0.5) @ np.array([1j, 1])
 
-    frontier = passable & (near_frontier(evidence) == WIDE) & bool(robot.sectors)
+    # An opening that the robot would only just fit through is not worth another drive.
+    frontier = passable & near_frontier(evidence, robot.radius + CELL) & bool(robot.sectors)
     visited = np.zeros_like(passable)
     visited[driven] = True
     frontier &= ~ndimage.maximum_filter(visited, 7)  # from there it has been looked at

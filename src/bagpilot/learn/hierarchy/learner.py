@@ -1,5 +1,6 @@
 """The learners `dpc-hrl` and `kmeans-hrl`: find the subgoals, then learn both levels."""
 
+import math
 from collections import Counter
 
 from bagpilot.arrays import Bools
@@ -14,8 +15,8 @@ from bagpilot.parallel import Progress
 from bagpilot.policy.base import PolicyInfo
 from bagpilot.policy.hierarchy.coverage import cut_off_places
 from bagpilot.policy.hierarchy.events import Event
-from bagpilot.policy.hierarchy.floor import FreeSpace, Lattice
-from bagpilot.policy.hierarchy.graph import NEIGHBOURS
+from bagpilot.policy.hierarchy.floor import FreeSpace, Lattice, Rooms
+from bagpilot.policy.hierarchy.mapping import CELL
 from bagpilot.policy.hierarchy.options import Options
 from bagpilot.policy.hierarchy.policy import HierarchicalPolicy, Settings
 from bagpilot.policy.hierarchy.robot import Robot, column_of, position_columns
@@ -25,7 +26,7 @@ from bagpilot.task.task import Task
 
 # In moves:
 _SECTION_SIDE = 14
-_EXIT_SPACING = 4  # in free space; on a lattice each crossing is an exit
+_EXIT_SPACING = 4
 
 
 def learn(
@@ -64,8 +65,8 @@ def learn(
     sections = find_sections(graph.positions, rooms.at(graph.positions), _SECTION_SIDE * step)
     if settings.variant == "global":
         sections[:] = 0
-    moves, spacing = (NEIGHBOURS, _EXIT_SPACING) if robot else (len(task.action_names), 0.5)
-    options = Options(graph, sections, find_crossings(graph, sections, moves, spacing * step))
+    crossings = find_crossings(graph, sections, CELL if robot else None, _EXIT_SPACING * step)
+    options = Options(graph, sections, crossings)
 
     layout = Settings(
         position=position,
@@ -77,6 +78,8 @@ def learn(
         by_clearance=settings.by_clearance,
     )
     info = PolicyInfo.of(task, samples, settings.algorithm)
+    if robot:
+        info = info.model_copy(update={"data_range": _range_served(task, info, robot, rooms)})
     return _result(HierarchicalPolicy(info, layout, rooms, floor, options))
 
 
@@ -108,6 +111,23 @@ def _events(
     taken = {*position, *((robot.heading, *robot.sectors) if robot else ())}
     free = [column for column in range(len(task.observation_names)) if column not in taken]
     return find_events(samples, unusual, position, free, 2 * step if robot else step / 2)
+
+
+def _range_served(
+    task: Task, info: PolicyInfo, robot: Robot, rooms: Rooms
+) -> dict[str, tuple[float, float]]:
+    """One drive serves every pose on the floor that it saw, and every goal."""
+    names, (left, bottom, cell) = task.observation_names, rooms.frame.tolist()
+    height, width = rooms.regions.shape
+    farthest = max((info.data_range[names[column]][1] for column in robot.sectors), default=0)
+    return {
+        **info.data_range,
+        **{names[column]: (0, farthest) for column in robot.sectors},
+        **{name: bounds for name in names if (bounds := task.signals[name].set_point)},
+        names[robot.position[0]]: (left, left + cell * width),
+        names[robot.position[1]]: (bottom, bottom + cell * height),
+        names[robot.heading]: (-math.tau, math.tau),
+    }
 
 
 def _result(policy: HierarchicalPolicy) -> Result:

@@ -26,7 +26,7 @@ _SPECK, _CLOSET, _NOOK = 1.0, 2.5, 7.0  # square metres
 # The most that a doorway's width may be of that of the space beside it:
 _FRAMED = 0.87  # where a wall ends at it
 _NARROWING = 0.8  # elsewhere
-_STEP = 0.55  # if it is wider than a single door, or a corridor's way into a hall
+_STEP = 0.55  # if it is wider than a single door, or joins a corridor to a hall or a nook
 _NECK = 0.36  # if it leads into a nook
 
 
@@ -104,7 +104,7 @@ def _is_no_doorway(
     if gap.width < _FRAMED * narrower.width and is_framed(gap):
         return False
     if smaller.area < _NOOK:  # most are behind furniture, but a corridor has little of that
-        return gap.width > (_NARROWING if larger.is_corridor else _NECK) * smaller.width
+        return gap.width > (_STEP if larger.is_corridor else _NECK) * smaller.width
     if narrower.is_corridor:
         return wider.is_corridor or gap.width > _STEP * wider.width
     return gap.width > (_STEP if gap.width > _SINGLE_DOOR else _NARROWING) * narrower.width

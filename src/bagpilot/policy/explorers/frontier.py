@@ -14,7 +14,6 @@ from bagpilot.policy.hierarchy.graph import NEIGHBOURS, grid_graph, grid_links, 
 from bagpilot.policy.hierarchy.mapping import (
     CELL,
     REACH,
-    WIDE,
     Box,
     OccupancyGrid,
     Raster,
@@ -29,11 +28,10 @@ from bagpilot.task.settings.hierarchy import HierarchySettings
 from bagpilot.task.task import Task
 
 _REVIEW = 2.0  # seconds between looks at the map
-_TURN_COST = 0.5  # metres for each radian, which keeps it from dithering between two frontiers
+_TURN_COST = 0.3  # metres for each radian, which keeps it from dithering between two frontiers
 # In metres:
 _SEARCHES = (5.0, 12.0, 30.0, math.inf)  # how far around to look, the nearest first
 _SHUNNED = 0.7  # around a target, until its turn comes
-_DETOUR = 3.0  # the most that a narrow frontier is worth
 _ARRIVED = 0.1
 
 
@@ -64,7 +62,7 @@ class FrontierExplorer(Agent):
         # One visit may make another pay, in whichever order they are listed.
         self._visits = self._pairs * len(self._pairs)
         self._grid, self._driver = OccupancyGrid(robot), Driver(robot)
-        self._clearance, self._frontier = Raster(CELL, np.float32), Raster(CELL, np.int8)
+        self._clearance, self._frontier = Raster(CELL, np.float32), Raster(CELL, bool)
         self._visited, self._impassable = Raster(CELL, bool), Raster(CELL, bool)
         self._exploring, self._review_in = True, 0.0
         self._yaw: float | None = None
@@ -102,10 +100,10 @@ class FrontierExplorer(Agent):
         """Bring clearances and frontiers up to date, as far as the latest scans reached."""
         self._review_in = _REVIEW
         box = box_around(view.position, REACH + _REVIEW * self._robot.speed)
-        rim = math.ceil((self._robot.radius + 0.3) / CELL)
+        rim = math.ceil((self._robot.radius + 1) / CELL)  # so that what lies beyond is known too
         evidence = self._grid.evidence(widened(box, rim))
         self._clearance[box][:] = clearance_of(evidence < 0)[rim:-rim, rim:-rim]
-        self._frontier[box][:] = near_frontier(evidence)[rim:-rim, rim:-rim]
+        self._frontier[box][:] = near_frontier(evidence, self._robot.radius)[rim:-rim, rim:-rim]
 
     def _is_worth_following(self) -> bool:
         path = self._driver.path
@@ -144,7 +142,7 @@ class FrontierExplorer(Agent):
         places = corner_of(box) + CELL * (columns + 0.5 + 1j * (rows + 0.5))
         costs = costs[passable]
         if target is None:
-            wanted = ((self._frontier[box] > 0) & ~self._visited[box])[passable]
+            wanted = (self._frontier[box] & ~self._visited[box])[passable]
         else:
             wanted = np.abs(places - target) < 3 * CELL
         for point in shunned:
@@ -156,8 +154,6 @@ class FrontierExplorer(Agent):
         graph = grid_graph(places, grid_links(passable, NEIGHBOURS), costs)
         start = int(np.abs(places - view.position).argmin())
         totals, previous = dijkstra(graph.matrix(), indices=start, return_predecessors=True)
-        if target is None:
-            wanted &= (self._frontier[box][passable] == WIDE) | (totals < _DETOUR)
         ends = np.flatnonzero(wanted & (totals < np.inf))
         if not len(ends):
             return False

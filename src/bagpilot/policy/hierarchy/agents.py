@@ -32,7 +32,7 @@ class SubgoalAgent(Agent):
     def __init__(self, policy: "HierarchicalPolicy") -> None:
         self.policy, self._options = policy, policy.options
         self._flags: list[float] | None = None
-        self._route: Route | None = None
+        self.planned: Route | None = None
         self.event = policy.layout.events[0]
         self.position = self.target = complex(math.inf)
         self._planned_for = self.target
@@ -44,13 +44,13 @@ class SubgoalAgent(Agent):
             self._flags, self.event = flags, self._best_event(seen, flags)
         self.target = complex(*self.event.target(seen))
         if abs(self.target - self._planned_for) > layout.step / 4:
-            self._planned_for, self._route = self.target, None
+            self._planned_for, self.planned = self.target, None
             self._begin()
         return self._move(seen)
 
     def route(self) -> Points:
         """The way that is left: place by place at first, then from exit to exit."""
-        return self.policy.places[np.concatenate(self._route) if self._route else slice(0)]
+        return self.policy.places[np.concatenate(self.planned) if self.planned else slice(0)]
 
     def subgoal(self, beyond: float = 0.0) -> tuple[complex, int | None]:
         """The next doorway over `beyond` metres away and the region behind it, or the target."""
@@ -79,12 +79,12 @@ class SubgoalAgent(Agent):
 
     def _plan(self, start: int | None, goal: int | None) -> Route | None:
         """Where no way is left, what was found shut is forgotten: it may have opened."""
-        self._route = None
+        self.planned = None
         if start is not None and goal is not None:
-            self._route = self._options.route(start, goal, _HORIZON * self.policy.layout.step)
-        if self._route is None:
+            self.planned = self._options.route(start, goal, _HORIZON * self.policy.layout.step)
+        if self.planned is None:
             self._options = self.policy.options
-        return self._route
+        return self.planned
 
     def _best_event(self, seen: Floats, flags: list[float]) -> Event:
         """Q-iteration over the events, each discounted by the moves that it takes to get there."""
@@ -138,14 +138,14 @@ class SteppingAgent(SubgoalAgent):
         if last and last[0] == place:
             costs = self._options.graph.costs[place].copy()
             costs[last[1]] = np.inf
-            self._options, self._route = self._options.with_costs(np.array([place]), costs), None
+            self._options, self.planned = self._options.with_costs(np.array([place]), costs), None
         if abs(self.position - self.target) < abs(places[goal] - self.target) + step / 4:
             return self._head_for(self.target)
         if abs(self.position - places[place]) > 0.6 * step:
             return self._head_for(places[place])
-        route = self._route
+        route = self.planned
         if route and len(route.path) > 2 and route.path[1] == place:
-            self._route = route = Route(route.path[1:], route.beyond)
+            self.planned = route = Route(route.path[1:], route.beyond)
         else:
             route = self._plan(place, goal)
         if route is None or len(route.path) < 2:
@@ -179,9 +179,9 @@ class DrivingAgent(SubgoalAgent):
         self._arrived, self._wait = False, 0.0
 
     def route(self) -> Points:
-        if self._route is None:
+        if self.planned is None:
             return np.zeros(0, complex)
-        return np.append(self._driver.path, self.policy.places[self._route.beyond])
+        return np.append(self._driver.path, self.policy.places[self.planned.beyond])
 
     def _begin(self) -> None:
         self._driver, self._wait = Driver(self._robot), 0.0
@@ -193,15 +193,15 @@ class DrivingAgent(SubgoalAgent):
         if self._arrived or self._wait > 0:
             return STOP
         astray = driver.advance(self.position) > 0.5
-        if self._route and driver.is_stuck(self.position):
+        if self.planned and driver.is_stuck(self.position):
             self._avoid(driver.path[2:4])
-        elif astray or (self._route and len(self._route.beyond) and len(driver.path) < 20):
-            self._route = None
-        if (self._route or self._find_way()) and driver.is_obstructed(view):
+        elif astray or (self.planned and len(self.planned.beyond) and len(driver.path) < 20):
+            self.planned = None
+        if (self.planned or self._find_way()) and driver.is_obstructed(view):
             self._avoid(view.in_map(view.points[np.abs(view.points) < 2.5]))
-            if self._route is None:
+            if self.planned is None:
                 self._find_way()
-        if self._route is None:
+        if self.planned is None:
             self._wait = _RETRY
             return STOP
         wary = np.abs(self._hazards - self.position).min(initial=math.inf) < 1.5
@@ -224,4 +224,4 @@ class DrivingAgent(SubgoalAgent):
         known = self._options.graph.costs[places]
         costs = np.maximum(known, cell_costs(gaps + CELL / 2, radius)[:, None] * GRID_LENGTHS)
         if np.isinf(costs).sum() > np.isinf(known).sum():
-            self._options, self._route = self._options.with_costs(places, costs), None
+            self._options, self.planned = self._options.with_costs(places, costs), None

@@ -17,16 +17,14 @@ FINE = 0.05  # metres a cell of the occupancy grid
 CELL = 2 * FINE  # metres a cell of the grid that routes are planned on
 REACH = 3.5  # metres; beyond it a sector is too wide to place a wall
 MAX_SIDE = 400.0  # metres
-WIDE = 2
 
 # Evidence that a cell is occupied. It saturates, so that newer scans outweigh older ones.
 _HIT, _MISS, _SURE = 2.3, -1.0, 8.0
 _SMEAR = 0.1  # metres by which a hit may be misplaced if the scan is a period older than the pose
 _BLIND_MARGIN = 0.05  # metres; without a lidar, the driver is taken to have left this much room
-_FRONTIER_CELLS = (6, 16)  # the least in a narrow frontier, and in a wide one
+_SHADOW = 0.5  # square metres; a smaller patch of the unknown is not worth a visit
 _BEARINGS = 1440
 _HALF = round(REACH / FINE)
-_EIGHT = np.ones((3, 3), bool)
 
 Box = tuple[int, int, int, int]  # bottom, top, left, right; cell (0, 0) has its corner at (0, 0)
 
@@ -158,15 +156,14 @@ def clearance_of(free: Bools) -> Floats:
     return (np.maximum(distances - 0.5, 0) * FINE).astype(np.float32)
 
 
-def near_frontier(evidence: Floats) -> Ints:
-    """1 or `WIDE` for planning cells within half a metre of where free space ends unwalled."""
+def near_frontier(evidence: Floats, radius: float) -> Bools:
+    """The planning cells within half a metre of an edge of the unknown that a robot could cross."""
     free = evidence < 0
-    unseen = (evidence == 0) & ~ndimage.maximum_filter(evidence > 0, 5)
-    labels, _ = ndimage.label(free & ndimage.maximum_filter(unseen, 3), _EIGHT)
-    lengths = np.bincount(labels.ravel())
-    lengths[0] = 0
-    narrow, wide = (
-        coarse(ndimage.binary_dilation((lengths >= least)[labels], iterations=10, mask=free))
-        for least in _FRONTIER_CELLS
+    # Where the robot's middle might fit, in a patch that is more than a shadow.
+    unseen = (evidence == 0) & (
+        ndimage.distance_transform_edt(evidence <= 0) * FINE > radius + FINE
     )
-    return narrow.astype(np.int8) + wide
+    patches, _ = ndimage.label(unseen)
+    large = np.bincount(patches.ravel()) * FINE**2 >= _SHADOW
+    edges = free & ndimage.binary_dilation(unseen & large[patches])
+    return coarse(ndimage.binary_dilation(edges, iterations=10, mask=free))

@@ -16,6 +16,8 @@ from scipy.sparse.csgraph import dijkstra
 from bagpilot.arrays import Floats, Ints
 from bagpilot.policy.hierarchy.graph import Costs, PlaceGraph, trace
 
+_SHUT = 1e9  # in place of an infinite cost, where costs are subtracted
+
 
 class Route(NamedTuple):
     """Places on the way to a goal."""
@@ -27,7 +29,8 @@ class Route(NamedTuple):
 class Options:
     """`crossings` has a row (exit, place, move) for each move that leaves a section.
 
-    Exits are numbered section by section. An exit's first crossing that is open stands for it.
+    Exits are numbered section by section. An exit's first crossing stands for it, or later the
+    one that new obstacles hinder least.
     `durations` holds for each section, as (exits out, exits in), the cost of its options.
     """
 
@@ -38,7 +41,8 @@ class Options:
         count = int(sections.max()) + 1
         self._places = _grouped(sections, count)
         self._firsts = np.flatnonzero(np.diff(crossings[:, 0], prepend=-1))
-        self._choose_crossings()
+        self._use_crossings(self._firsts)
+        self._learned_costs = self._crossing_costs()
         leaves = sections[self._near]
         self._leaving, self._entering = (
             _grouped(leaves, count),
@@ -62,9 +66,11 @@ class Options:
         changed.graph = replace(self.graph, costs=self.graph.costs.copy())
         changed.graph.costs[places] = costs
         changed.durations, changed._goal = self.durations.copy(), -1
-        changed._choose_crossings()
-        moved = changed._far[changed._far != self._far]
-        for section in np.unique(self.sections[np.append(places, moved)]):
+        hindered = changed._crossing_costs() - self._learned_costs
+        changed._use_crossings(np.lexsort((hindered, self.crossings[:, 0]))[self._firsts])
+        moved = (changed._near != self._near) | (changed._far != self._far)
+        touched = np.concatenate([places, self._near[moved], self._far[moved]])
+        for section in np.unique(self.sections[touched]):
             changed._learn(section)
         return changed
 
@@ -89,15 +95,16 @@ class Options:
         last = int(np.searchsorted(places, ends[count - 1]))
         return Route(places[trace(previous, last)], ends[count:])
 
-    def _choose_crossings(self) -> None:
+    def _crossing_costs(self) -> Costs:
+        """Of each crossing and the cheapest move after it."""
         _, places, moves = self.crossings.T
-        rows = np.arange(len(places))
-        far = self.graph.links[places, moves]
-        shut = np.isinf(self.graph.costs[places, moves]) | np.isinf(self.graph.costs[far]).all(1)
-        if len(rows):
-            rows = np.minimum.reduceat(rows + len(rows) * shut, self._firsts) % len(rows)
-        self._near, self._far = places[rows], far[rows]
-        self._tolls = self.graph.costs[self._near, moves[rows]]
+        onward = self.graph.costs[self.graph.links[places, moves]].min(axis=1, initial=_SHUT)
+        return np.minimum(self.graph.costs[places, moves], _SHUT) + onward
+
+    def _use_crossings(self, rows: Ints) -> None:
+        _, self._near, moves = self.crossings[rows].T
+        self._far = self.graph.links[self._near, moves]
+        self._tolls = self.graph.costs[self._near, moves]
 
     def _learn(self, section: int) -> None:
         """The lower level: what it costs to get from each entrance to each exit, and through."""

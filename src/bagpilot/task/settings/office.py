@@ -25,7 +25,7 @@ class OfficeSettings(WheeledSettings):
     implementation = "bagpilot.worlds.office.world:OfficeWorld"
     file_keys: ClassVar[tuple[str, ...]] = ("map", "urdf")  # type: ignore[assignment]
 
-    map: str = "office.yaml"
+    map: str = "office_floor.yaml"
     # Doors that are shut, each as the line [x1, y1, x2, y2].
     shut: Annotated[list[tuple[_Metres, _Metres, _Metres, _Metres]], Field(max_length=100)] = []
     lidar: LidarSettings = LidarSettings()

@@ -13,7 +13,7 @@ from bagpilot.policy.hierarchy.graph import Points
 from bagpilot.task.behaviours.compass import given_numbers
 from bagpilot.task.settings.office import OfficeSettings
 from bagpilot.task.task import Task
-from bagpilot.worlds.base import world_file
+from bagpilot.worlds.base import Transform, world_file
 from bagpilot.worlds.bullet import bullet
 from bagpilot.worlds.office.building import Building
 from bagpilot.worlds.office.lidar import Lidar, Scan
@@ -115,6 +115,10 @@ class OfficeWorld(WheeledWorld):
         if self._scan is None:
             self._scan = self._lidar.scan(self._position, self.pose()[2], self._rng)
         return self._scan
+
+    def transforms(self) -> list[Transform]:
+        """Odometry does not drift here."""
+        return [Transform("map", "odom", (0, 0, 0), (0, 0, 0, 1)), *super().transforms()]
 
     def figures(self, succeeded: bool) -> dict[str, float]:
         """How often a wall was touched, and after a success the path over the shortest."""

@@ -1,5 +1,5 @@
 # Six offices, a corridor and a hall, in the format of Nav2's map_server.
-image: office.png
+image: office_floor.png
 resolution: 0.05
 origin: [-0.5, -0.5, 0.0]
 negate: 0
