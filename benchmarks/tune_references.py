@@ -11,6 +11,7 @@ The built-in tasks are tuned as equations, and measured in PyBullet.
 import argparse
 import json
 import time
+from dataclasses import replace
 
 import numpy as np
 from plants import BUILT_IN, PLANTS, Benchmark, trials
@@ -20,6 +21,11 @@ from bagpilot.arrays import Floats
 
 CANDIDATES, ELITE, EPISODES = 48, 12, 12
 TRAVEL_WEIGHT = 0.25
+# A swing would outweigh all the rest of an episode, so these are also begun at the top.
+UPRIGHT = {
+    "cartpole_swing": "world.start.pole_position=[3.12, 3.16]",
+    "furuta": "world.start.pendulum=[3.12, 3.16]",
+}
 TEST_EPISODES, TEST_SEED = 50, 5000
 
 
@@ -45,9 +51,13 @@ def tune(
     mean, covariance = np.zeros(len(names)), spread**2 * np.eye(len(names))
     weights = np.log(ELITE + 0.5) - np.log(np.arange(1, ELITE + 1))
     weights /= weights.sum()
+    cases = [plant]
+    if plant.name in UPRIGHT:
+        cases.append(replace(plant, overrides=(UPRIGHT[plant.name],)))
     for generation in range(generations):
         steps = rng.multivariate_normal(0 * mean, covariance, CANDIDATES)
-        order = np.argsort(costs(plant, names, scales * np.exp(mean + steps), generation))
+        candidates = scales * np.exp(mean + steps)
+        order = np.argsort(sum(costs(each, names, candidates, generation) for each in cases))
         best = steps[order[:ELITE]]
         covariance = 0.7 * covariance + 0.3 * (best.T * weights) @ best
         mean += weights @ best

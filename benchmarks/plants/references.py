@@ -80,7 +80,8 @@ SWING_UPS = {
         10.7,
         {"energy": 1.5, "pump": 16, "sharpness": 0.5, "lead": 0.017, "most": 4, "kick": 0.07}
         | {"centre": 4.7, "brake": 0.05, "catch": 0.5, "filter": 0.003}
-        | {"place": 1.6, "speed": 1, "tilt": 31, "rate": 1.8, "last": 0.2},
+        | {"place": 1.6, "speed": 1, "tilt": 31, "rate": 1.8, "last": 0.2}
+        | {"boost": 0.15, "boost_width": 0.2},
     ),
 }
 

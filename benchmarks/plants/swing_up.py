@@ -39,6 +39,8 @@ class SwingUp(Controller):
         tilt = wrap(angle - np.pi)
         balancing = gains["place"] * place + gains["speed"] * speed
         balancing -= gains["tilt"] * tilt + gains["rate"] * rate + gains["last"] * applied[:, 0]
+        if "boost" in gains:  # against a dead band and dry friction
+            balancing += gains["boost"] * np.tanh(balancing / gains["boost_width"])
         command = np.where(np.abs(tilt) < gains["catch"], balancing, pumping)
         memory = np.column_stack([seconds + period, *positions, *rates])
         return self.task.actions.nearest(command[:, None]), memory
