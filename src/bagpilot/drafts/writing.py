@@ -62,6 +62,13 @@ def _try(task: Task, source: Path) -> dict[str, Any]:
     return {"usable": found["transitions"] > sum(found["dropped"].values()), **facts}
 
 
+def _xacro_argument(text: str) -> tuple[str, str]:
+    name, equals, value = text.removeprefix("world.arguments.").partition("=")
+    if not equals:
+        raise BagpilotError(f"a xacro's argument is given as NAME:=VALUE, not '{text}'")
+    return name.removesuffix(":"), value
+
+
 def _draft(source: Path, folder: Path, overrides: Sequence[str]) -> Draft:
     # Each kind of source needs another slow import.
     if is_description(source):
@@ -69,7 +76,8 @@ def _draft(source: Path, folder: Path, overrides: Sequence[str]) -> Draft:
 
         whole, folder = source.resolve(), folder.resolve()
         near = whole.is_relative_to(folder.parent) and folder.parent != folder.parent.parent
-        return draft_from_urdf(source, os.path.relpath(whole, folder) if near else str(whole))
+        named_as = os.path.relpath(whole, folder) if near else str(whole)
+        return draft_from_urdf(source, named_as, dict(map(_xacro_argument, overrides)))
     from bagpilot.drafts.from_bag import draft_from_bag
     from bagpilot.drafts.from_log import draft_from_log
     from bagpilot.samples.bags.reader import Bag

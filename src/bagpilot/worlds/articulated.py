@@ -103,6 +103,13 @@ class ArticulatedWorld(BulletWorld):
     def figures(self, succeeded: bool) -> dict[str, float]:
         return {"stop_strikes": self._strikes} if self._stops else {}
 
+    def clearances(self) -> dict[int, float]:
+        """How far each link that can touch the ground is above it, by the engine's index."""
+        if self._ground is None:
+            return {}
+        points = self.call("getClosestPoints", self.body, self._ground, _FAR)
+        return {point[3]: point[8] for point in sorted(points, key=lambda point: -point[8])}
+
     def prepare_view(self, target: Sequence[float]) -> None:
         if self._scenery:
             self._scenery.follow(target)
@@ -150,11 +157,7 @@ class ArticulatedWorld(BulletWorld):
         self.place(*composed((position, orientation), self.base.centre))
 
     def _clearance(self) -> float | None:
-        """How far the body's lowest point is above the ground, if it can touch that at all."""
-        if self._ground is None:
-            return None
-        points = self.call("getClosestPoints", self.body, self._ground, _FAR)
-        return min((point[8] for point in points), default=None)
+        return min(self.clearances().values(), default=None)
 
     def _count_strikes(self, seconds: float) -> None:
         for joint, (low, high) in self._stops.items():

@@ -122,7 +122,10 @@ def _expand(path: Path, arguments: _Arguments) -> Element:
     import xacro
     from xacro import substitution_args
 
-    packages = Packages(path)
+    packages, absolute = Packages(path), xacro.abs_filename_spec
+
+    def locate(name: str) -> str:
+        return str(packages.in_source(Path(absolute(name))))
 
     def find(package: str) -> str:
         # Most uses name a plug-in's settings, which do not matter here.
@@ -130,7 +133,10 @@ def _expand(path: Path, arguments: _Arguments) -> Element:
 
     try:
         # xacro has no other way in for this, and its own search needs ROS.
-        with patch.object(substitution_args, "_eval_find", find):
+        with (
+            patch.object(substitution_args, "_eval_find", find),
+            patch.object(xacro, "abs_filename_spec", locate),
+        ):
             document = xacro.process_file(str(path.resolve()), mappings=arguments)
             return ElementTree.fromstring(document.toxml())
     except Exception as error:  # a macro's expression can raise anything
@@ -177,7 +183,8 @@ def _find_meshes(link: Element, path: Path, packages: Packages, need_collisions:
         found = path.parent / rest
         if scheme in ("package", "model"):
             package, _, inside = rest.partition("/")
-            found = (packages.find(package) or path.parent.resolve().parent) / inside
+            folder = packages.find(package) or path.parent.resolve().parent
+            found = packages.in_source(folder / inside)
         if found.is_file() and found.suffix.lower() in (".stl", ".obj", ".dae"):
             mesh.set("filename", str(found.resolve()))
         elif shape.tag == "collision" and need_collisions:

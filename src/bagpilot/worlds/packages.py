@@ -28,6 +28,15 @@ class Packages:
         )
         return next((folder for folder in folders if folder and folder.is_dir()), None)
 
+    def in_source(self, path: Path) -> Path:
+        """A package may install `description/urdf` as `urdf`, so a file is sought further down."""
+        for package in () if path.exists() else self._checked_out.values():
+            if path.is_relative_to(package):
+                below = (f / path.relative_to(package) for f in package.glob("*") if f.is_dir())
+                if len(found := [file for file in below if file.is_file()]) == 1:
+                    return found[0]
+        return path
+
     @cached_property
     def _checked_out(self) -> dict[str, Path]:
         """The file's own package, and those beside it, in its repository and in its workspace."""

@@ -12,6 +12,9 @@ from bagpilot.cli.output import show, working
 def command(
     name: Annotated[str, Argument(help="The new task's name.")],
     source: Annotated[Path, Option("--from", help="A bag, a CSV log, or a URDF or xacro file.")],
+    arguments: Annotated[
+        list[str] | None, Argument(metavar="[ARG:=VALUE]...", help="A xacro file's arguments.")
+    ] = None,
     output: Annotated[
         Path | None, Option("-o", "--output", help="The task file. [default: NAME.yaml]")
     ] = None,
@@ -26,6 +29,6 @@ def command(
 
     target = output or task_file(name)
     with working():
-        draft = write_draft(name, source, target, overrides or ())
+        draft = write_draft(name, source, target, [*(overrides or ()), *(arguments or ())])
     summary = {"task": target, "period": draft.period, "observation": draft.observed}
     show({**summary, "checked": draft.checked, "to_do": draft.steps()}, as_json)
