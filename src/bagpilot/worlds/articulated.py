@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from bagpilot.errors import BagpilotError
+from bagpilot.task.messages.poses import Pose
 from bagpilot.task.settings.hardware import MotorSpec
 from bagpilot.task.settings.worlds import ArticulatedSettings
 from bagpilot.task.task import Task
 from bagpilot.worlds.body_sensors import ANGLES, quantity
 from bagpilot.worlds.bullet import BulletWorld, bullet
 from bagpilot.worlds.drives import Drive, EffortDrive, PositionDrive, VelocityDrive, VoltageDrive
-from bagpilot.worlds.frames import composed
 from bagpilot.worlds.plant import for_each_value
 from bagpilot.worlds.scenery import LINOLEUM, Scenery
 
@@ -154,7 +154,7 @@ class ArticulatedWorld(BulletWorld):
     def _put_base(self, start: Mapping[str, float], raised: float = 0.0) -> None:
         position = start.get("x", 0.0), start.get("y", 0.0), self._height + raised
         orientation = bullet.getQuaternionFromEuler([start.get(angle, 0.0) for angle in ANGLES])
-        self.place(*composed((position, orientation), self.base.centre))
+        self.place(*Pose(position, orientation).then(self.base.centre))
 
     def _clearance(self) -> float | None:
         return min(self.clearances().values(), default=None)

@@ -40,8 +40,8 @@ class Transform(NamedTuple):
 
     parent: str | None
     child: str
-    position: Vector
-    orientation: Quaternion
+    position: Sequence[float]
+    orientation: Sequence[float]  # x, y, z, w
 
 
 class World(ABC):

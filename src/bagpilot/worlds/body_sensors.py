@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 
 from bagpilot.errors import BagpilotError, unknown
+from bagpilot.task.messages.poses import Pose
 from bagpilot.task.settings.signals import SignalSpec
 from bagpilot.task.settings.worlds import BulletSettings
 from bagpilot.worlds.base import Vector
 from bagpilot.worlds.engine import Body, bullet
-from bagpilot.worlds.frames import Frame, Pose, composed, inverted, rotated, unrotated
+from bagpilot.worlds.frames import Frame, rotated, unrotated
 
 ANGLES = ("roll", "pitch", "yaw")
 _JOINT_COLUMNS = {"position": 0, "velocity": 1, "effort": 3}
@@ -58,10 +59,9 @@ def _parts(field: str, parts: str | tuple[str, ...]) -> list[str]:
 
 def quantity(signal: SignalSpec) -> str:
     """A signal's field, with its angle if it has one: `orientation.pitch`."""
-    angles = [angle for angle in ANGLES if getattr(signal, angle)]
-    if angles and signal.field != "orientation":
-        return f"pose.pose.orientation.{angles[0]}"
-    return ".".join([str(signal.field), *angles])
+    if not signal.angle:
+        return str(signal.field)
+    return f"{'' if signal.field == 'orientation' else 'pose.pose.'}orientation.{signal.angle}"
 
 
 class Odometer:
@@ -137,9 +137,7 @@ class TfLookup:
     def __init__(self, frames: Mapping[str, Frame], signals: Mapping[str, SignalSpec]) -> None:
         self._frames = frames
         self.places = {
-            name: (signal.tf, (*"xyz", *ANGLES).index(str(signal.field)))
-            for name, signal in signals.items()
-            if signal.tf
+            name: (signal.tf, str(signal.field)) for name, signal in signals.items() if signal.tf
         }
         known = [*frames, *_FIXED_FRAMES]
         for name, (pair, _) in self.places.items():
@@ -149,13 +147,10 @@ class TfLookup:
                 )
 
     def read(self) -> dict[str, float]:
-        found = {}
-        for name, ((outer, inner), place) in self.places.items():
-            position, orientation = composed(inverted(self._pose(outer)), self._pose(inner))
-            found[name] = (*position, *bullet.getEulerFromQuaternion(orientation))[place]
-        return found
+        return {
+            name: float(self._pose(outer).inverse().then(self._pose(inner)).part(part))
+            for name, ((outer, inner), part) in self.places.items()
+        }
 
     def _pose(self, frame: str) -> Pose:
-        return (
-            self._frames[frame].motion()[:2] if frame in self._frames else ((0, 0, 0), (0, 0, 0, 1))
-        )
+        return self._frames[frame].pose() if frame in self._frames else Pose()

@@ -18,7 +18,7 @@ from bagpilot.worlds.base import Joints, Odometry, Picture, Transform, World, wo
 from bagpilot.worlds.body_sensors import BodySensors
 from bagpilot.worlds.descriptions import link_tree, loadable, read_description
 from bagpilot.worlds.engine import BASE, TOP_SPEED, Body, bullet
-from bagpilot.worlds.frames import Frame, composed, inverted
+from bagpilot.worlds.frames import Frame
 from bagpilot.worlds.joints import change_joints, read_joints
 from bagpilot.worlds.mechanism import Mechanism
 
@@ -146,10 +146,10 @@ class BulletWorld(World):
         return ElementTree.tostring(self._robot, encoding="unicode")
 
     def transforms(self) -> list[Transform]:
-        poses = {name: frame.motion()[:2] for name, frame in self._frames.items()}
+        poses = {name: frame.pose() for name, frame in self._frames.items()}
         root = next(iter(poses))
         return [Transform(None, root, *poses[root])] + [
-            Transform(parent, child, *composed(inverted(poses[parent]), poses[child]))
+            Transform(parent, child, *poses[parent].inverse().then(poses[child]))
             for parent, child in link_tree(self._robot).values()
         ]
 
