@@ -11,7 +11,7 @@ import bagpilot
 from bagpilot.parallel import run_all
 from bagpilot.worlds.goal import goals_of
 
-FIRST_SEED = 2000  # the settings were chosen on lower ones
+FIRST_SEED = 5000  # the settings were chosen on lower ones
 CONDITIONS = {
     "plain": [],
     "delay": ["world.delay=0.02"],

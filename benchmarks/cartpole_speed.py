@@ -1,5 +1,6 @@
 """The cart-pole's small costs: collecting, one greedy action, and starting the command."""
 
+import math
 import subprocess
 import sys
 import time
@@ -22,13 +23,15 @@ def bare_rate(task: bagpilot.Task) -> float:
         simulation.reset(0)
         simulation.step(0)
         body, client = simulation.world.body, simulation.world.client
+        steps = math.ceil(task.period / simulation.world.time_step)
         forces = np.random.default_rng(0).choice([-50.0, 0, 50], STEPS).tolist()
         began = time.perf_counter()
         for force in forces:
-            bullet.setJointMotorControl2(
-                body, 0, bullet.TORQUE_CONTROL, force=force, physicsClientId=client
-            )
-            bullet.stepSimulation(client)
+            for _ in range(steps):
+                bullet.setJointMotorControl2(
+                    body, 0, bullet.TORQUE_CONTROL, force=force, physicsClientId=client
+                )
+                bullet.stepSimulation(client)
             if abs(bullet.getJointStates(body, [0, 1], client)[1][0]) > 1.5:
                 bullet.resetJointState(body, 0, 0, 0, client)
                 bullet.resetJointState(body, 1, 0.1, 0, client)

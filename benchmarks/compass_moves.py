@@ -51,6 +51,7 @@ def bare_seconds(task: Task, episodes: int) -> float:
     settings, spent = task.spec.world, 0.0
     with Simulation(task) as simulation:
         body, client = simulation.world.body, simulation.world.client
+        steps = math.ceil(task.period / simulation.world.time_step)
         for episode in range(episodes):
             agent, speeds = start_agent(task, None, 1, SEED, episode), []
             step = simulation.reset(SEED, episode, exploring=True)
@@ -72,7 +73,8 @@ def bare_seconds(task: Task, episodes: int) -> float:
                     forces=(1, 1),
                     physicsClientId=client,
                 )
-                bullet.stepSimulation(client)
+                for _ in range(steps):
+                    bullet.stepSimulation(client)
                 bullet.getBasePositionAndOrientation(body, client)
                 bullet.getContactPoints(body, physicsClientId=client)
             spent += time.process_time() - began
