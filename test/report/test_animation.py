@@ -19,7 +19,7 @@ def policy():
     ("steps", "speed", "shown"),
     [
         (20, 1, [*range(21)]),
-        (20, 3, [0, 3, 6, 9, 12, 15, 18, 20]),
+        (20, 6, [0, 3, 6, 9, 12, 15, 18, 20]),
         (300, 1, [*range(65), *range(266, 301)]),
     ],
 )
@@ -35,7 +35,7 @@ def test_the_frames_show_the_start_and_the_end(policy, tmp_path, monkeypatch, st
 
     monkeypatch.setattr(PendulumWorld, "render", watched)
     with Image.open(animate(task, policy, tmp_path / "ride.gif", seed=4)) as film:
-        assert (film.n_frames, film.info["duration"]) == (len(shown), 100)
+        assert (film.n_frames, film.info["duration"]) == (len(shown), 100 if speed == 1 else 50)
         cart = np.asarray(film.convert("RGB"))[218, 180]
     assert drawn == pytest.approx([angles[step] for step in shown])
     assert cart == pytest.approx([0x2A, 0x6F, 0xB0], abs=8)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw
 
-from bagpilot.files import PathLike, write_atomically
+from bagpilot.files import ANIMATION, MARK, PathLike
 from bagpilot.parallel import Progress, silent
 from bagpilot.policy.base import Policy
 from bagpilot.task.episode import Step
@@ -16,6 +16,7 @@ from bagpilot.worlds.simulation import Simulation
 _SIZE = (400, 260)
 _FIRST_FRAMES, _LAST_FRAMES = 65, 35
 _FRAME_SECONDS = 0.1
+_BRIEF_SECONDS = 6
 _COLOURS = 64
 
 
@@ -26,14 +27,20 @@ def animate(
 
     Of a long episode, the middle is left out.
     """
-    ticks_a_frame = max(1, round(task.spec.animation_speed * _FRAME_SECONDS / task.period))
+    ANIMATION.check(path)
     frames: list[Image.Image] = []
     with Simulation(task) as simulation:
         # A rehearsal finds the end. Drawing is far slower than simulating, and replays are exact.
         progress("filming", 0, 1)
         length = sum(1 for _ in _ticks(simulation, policy, seed))
+        ticks_a_second = task.spec.animation_speed / task.period
+        # A brief episode, such as a swing-up, can afford frames that show its quick motion.
+        brief = length <= ticks_a_second * _BRIEF_SECONDS
+        ticks_a_frame = max(
+            1, round(ticks_a_second * (_FRAME_SECONDS / 2 if brief else _FRAME_SECONDS))
+        )
         moments = [*range(0, length - 1, ticks_a_frame), length - 1]
-        chosen = {*moments[:_FIRST_FRAMES], *moments[-_LAST_FRAMES:]}
+        chosen = set(moments if brief else moments[:_FIRST_FRAMES] + moments[-_LAST_FRAMES:])
         for tick, latest in enumerate(_ticks(simulation, policy, seed)):
             if tick in chosen:
                 progress("filming", len(frames), len(chosen))
@@ -43,8 +50,8 @@ def animate(
                     (8, 6), caption, fill="black", stroke_width=2, stroke_fill="white"
                 )
                 frames.append(frame)
-    milliseconds = max(20, round(1000 * ticks_a_frame * task.period / task.spec.animation_speed))
-    return write_atomically(path, _gif(frames, milliseconds))
+    milliseconds = max(20, round(1000 * ticks_a_frame / ticks_a_second))
+    return ANIMATION.write(path, _gif(frames, milliseconds))
 
 
 def _ticks(simulation: Simulation, policy: Policy, seed: int) -> Iterator[Step]:
@@ -52,9 +59,12 @@ def _ticks(simulation: Simulation, policy: Policy, seed: int) -> Iterator[Step]:
     agent, latest = policy.start(), simulation.reset(seed)
     yield latest
     while not latest.last:
+        if agent.reads_signals:
+            agent.see(latest.values)
         simulation.episode.begin(agent.act(latest.observation))
         while (step := simulation.tick()) is None:
             yield latest
+        agent.applied(step.command)
         yield (latest := step)
 
 
@@ -69,5 +79,13 @@ def _gif(frames: list[Image.Image], milliseconds: int) -> bytes:
         strip.crop((0, top, width, top + height)) for top in range(0, strip.height, height)
     )
     content = BytesIO()
-    first.save(content, "GIF", save_all=True, append_images=rest, duration=milliseconds, loop=0)
+    first.save(
+        content,
+        "GIF",
+        save_all=True,
+        append_images=rest,
+        duration=milliseconds,
+        loop=0,
+        comment=MARK,
+    )
     return content.getvalue()

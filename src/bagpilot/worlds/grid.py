@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from PIL import Image, ImageDraw
 
 from bagpilot.errors import BagpilotError, unknown
 from bagpilot.markers import Marker
@@ -12,6 +11,7 @@ from bagpilot.task.settings.rooms import GridSettings
 from bagpilot.task.task import Task
 from bagpilot.worlds.base import Odometry, Picture, World
 from bagpilot.worlds.floor import FLOOR_SIGNALS, Floor
+from bagpilot.worlds.floor_plan import draw_floor
 
 
 class GridWorld(World):
@@ -48,19 +48,5 @@ class GridWorld(World):
         return self.floor.markers()
 
     def render(self, width: int, height: int) -> Picture:
-        walls, lock, key = self.markers()
-        size = 0.7 * self.floor.cell
-        robot = Marker("robot", "sphere", (self.odometry().position,), (size,) * 3, (0, 0.5, 1, 1))
-        corners = np.array(walls.points)[:, :2]
-        middle = (corners.min(axis=0) + corners.max(axis=0)) / 2
-        scale = min((width, height) / (np.ptp(corners, axis=0) + self.floor.cell))
-        image = Image.new("RGB", (width, height), "white")
-        pen = ImageDraw.Draw(image)
-        for marker in (walls, lock, robot, key):
-            draw = pen.rectangle if marker.shape == "cube" else pen.ellipse
-            half = marker.size[0] * scale / 2
-            centres = (np.array(marker.points)[:, :2] - middle) * (scale, -scale)
-            for x, y in centres + np.array([width, height]) / 2:
-                colour = tuple(round(255 * part) for part in marker.colour[:3])
-                draw((x - half, y - half, x + half, y + half), fill=colour)
-        return np.asarray(image)
+        x, y, _ = self.odometry().position
+        return draw_floor(self.floor, (x, y, 0.0), width, height)
