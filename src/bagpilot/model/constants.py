@@ -27,7 +27,7 @@ MAX_HIDDEN = 24  # entries of the filter's state, whose work grows with their sq
 MAX_DELAY = 40  # periods
 DELAY_WINDOW = 4  # successive commands: a part of a period's delay, and the zeros of sampling
 EXPLAINED = 0.02  # of a typical change: where no more is left, nothing is hidden
-LAGS = (2, 4, 8, 16, 32, 64, 128)  # periods; two neighbours can stand for one between them
+LAGS = (1, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128)  # periods; terms make up the rest
 FILTER_MEMORY = 60  # rows after which a filter has forgotten how it began
 
 # Their terms.
@@ -39,6 +39,7 @@ MAX_TERMS = 24  # for each output
 ROWS_A_TERM = 6  # fewer would fit the noise
 CANDIDATES = 700  # products that are looked at in a round
 SHORTLIST = 6  # of which so many for each output get an exact test
+ALIKE = 0.7  # the correlation of noises from which their outputs are offered the same terms
 SELECTION_ROWS = 1500  # enough to find a term that explains 2% of what is left
 
 # Their fit.

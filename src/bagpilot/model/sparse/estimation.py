@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from bagpilot.arrays import Floats
+from bagpilot.arrays import Bools, Floats
 from bagpilot.model import constants
 from bagpilot.model.sparse.filtering import Equations, FilterPass, Rows, Scales
 from bagpilot.model.sparse.memory import Memory
 from bagpilot.model.sparse.noise import Noise
 from bagpilot.model.sparse.selection import shortlist, stepwise
-from bagpilot.model.sparse.terms import Product, Term, evaluate, price
+from bagpilot.model.sparse.terms import Product, Term, evaluate, fee, prices
 
 Candidates = Callable[[list[Product]], list[Product]]
 """From the products in use, to those on offer."""
@@ -24,11 +24,11 @@ def by_regression(rows: Rows, memory: Memory, scales: Scales, products: list[Pro
     states, changes = rows.states[rows.leading], rows.changes[rows.leading]
     products = [(), *products]
     values, ones = evaluate(products, memory, states), np.ones(len(states))
-    prices = np.array([price(product, len(states)) for product in products])
+    costs = prices(products, len(states))
     terms, weights, errors = [], [], changes.copy()
     for output, target in enumerate(changes.T):
         most = min(constants.MAX_TERMS, len(states) // constants.ROWS_A_TERM + 1)
-        picks = [0, *shortlist(values, values[:1], ones, target, np.abs(prices), most)]
+        picks = [0, *shortlist(values, values[:1], ones, target, costs, most)]
         fitted = np.linalg.lstsq(values[picks].T, target, rcond=1e-7)[0]
         terms += [Term(output, products[pick]) for pick in picks]
         weights += list(fitted)
@@ -43,10 +43,10 @@ def improved(
     """Go round until the likelihood, less the prices of the terms, stops rising."""
     current, stalled = FilterPass(equations, rows), 0
     best = current
-    for _ in range(constants.ROUNDS):
+    for number in range(constants.ROUNDS):
         if not np.isfinite(current.cost):
             break
-        offered = _promising(current, candidates, rng)
+        offered = _promising(current, candidates, number % 2 == 0, rng)
         current = gauss_newton(_with_new_noise(current).offered(offered), rows, choose=True)
         gain = penalised(best) - penalised(current)
         best = current if gain > 0 else best
@@ -62,10 +62,9 @@ def gauss_newton(equations: Equations, rows: Rows, choose: bool = False) -> Filt
     if not np.isfinite(before.cost):
         return before
     gram, moments = before.normal_equations()
-    kept = np.ones(len(moments), bool)
-    if choose:
-        prices = np.array([price(term.product, len(rows.leading)) for term in equations.terms])
-        kept = stepwise(gram, moments, prices, equations.weights != 0)
+    kept = (
+        _chosen(equations, gram, moments, len(rows.leading)) if choose else np.ones(len(gram), bool)
+    )
     step = -equations.weights
     step[kept] += solve(gram[np.ix_(kept, kept)], moments[kept])
     for length in (1, 0.3, 0.1):
@@ -88,8 +87,20 @@ def penalised(fit: FilterPass) -> float:
 
 
 def _prices(fit: FilterPass) -> float:
-    pairs = zip(fit.equations.terms, fit.equations.weights, strict=True)
-    return sum(price(term.product, len(fit.rows.leading)) for term, weight in pairs if weight)
+    pairs, rows = (
+        zip(fit.equations.terms, fit.equations.weights, strict=True),
+        len(fit.rows.leading),
+    )
+    products = [term.product for term, weight in pairs if weight]
+    return float(len(products) * np.log(rows) + sum(fee(p, rows) for p in dict.fromkeys(products)))
+
+
+def _chosen(equations: Equations, gram: Floats, moments: Floats, rows: int) -> Bools:
+    numbers: dict[Product, int] = {}
+    groups = np.array([numbers.setdefault(term.product, len(numbers)) for term in equations.terms])
+    # Constants stay: the doubt about a bias is part of the model.
+    costs = np.array([np.log(rows) if term.product else -1e9 for term in equations.terms])
+    return stepwise(gram, moments, costs, groups, np.array([fee(p, rows) for p in numbers]))
 
 
 def _with_weights(equations: Equations, weights: Floats) -> Equations:
@@ -105,24 +116,33 @@ def _with_new_noise(fit: FilterPass) -> Equations:
     return replace(equations, noise=noise)
 
 
-def _promising(fit: FilterPass, candidates: Candidates, rng: np.random.Generator) -> list[Term]:
-    """For each output, the few products that best explain the noise that its equation needs."""
-    equations, leading = fit.equations, fit.rows.leading
+def _promising(
+    fit: FilterPass, candidates: Candidates, shared: bool, rng: np.random.Generator
+) -> list[Term]:
+    """For each output, the few products that best explain the noise that its equation needs.
+
+    That is all of its noise if `shared`, and then outputs with like noise get those products too.
+    Otherwise it is the part that the other outputs' noise does not tell.
+    """
+    equations, leading, plant = fit.equations, fit.rows.leading, fit.equations.noise.plant
     rows = np.sort(rng.permutation(leading)[: constants.SELECTION_ROWS])
     used = [term.product for term in equations.terms]
     products = list(dict.fromkeys([*used, *candidates(used)]))
     values = evaluate(products, equations.memory, fit.states[rows])
     # The exact test comes afterwards, so this one is lenient.
-    prices = (
-        np.array([abs(price(p, len(leading))) for p in products]) * len(rows) / len(leading) / 3
-    )
-    pushes, variances = fit.scores[0][rows], np.einsum("rii->ri", fit.scores[1][rows])
+    costs = prices(products, len(leading)) * len(rows) / len(leading) / 3
+    mixing = plant if shared else np.eye(len(plant))
+    sizes = fit.sizes[rows]
+    pushes = fit.scores[0][rows] * sizes @ mixing
+    alike = mixing**2 > constants.ALIKE**2 * np.outer(np.diag(mixing), np.diag(mixing))
+    counts = np.bincount([term.output for term in equations.terms], minlength=len(plant))
+    room = min(constants.MAX_TERMS, len(leading) // constants.ROWS_A_TERM + 2) - counts
     offered = []
-    for output in range(equations.memory.outputs):
+    for output in np.flatnonzero(room > 0):
         own = [products.index(term.product) for term in equations.terms if term.output == output]
-        room = min(constants.MAX_TERMS, len(leading) // constants.ROWS_A_TERM + 2) - len(own)
-        weights = np.sqrt(np.maximum(variances[:, output], 1e-300))
-        most = int(np.clip(room, 0, constants.SHORTLIST))
-        picks = shortlist(values, values[own], weights, pushes[:, output] / weights, prices, most)
-        offered += [Term(output, products[pick]) for pick in picks]
-    return offered
+        most = min(room[output], constants.SHORTLIST)
+        picks = shortlist(values, values[own], 1 / sizes[:, output], pushes[:, output], costs, most)
+        takers = np.flatnonzero(alike[output] & (room > 0)).tolist()
+        offered += [Term(taker, products[pick]) for pick in picks for taker in takers]
+    known = set(equations.terms)
+    return [term for term in dict.fromkeys(offered) if term not in known]

@@ -7,7 +7,7 @@ from bagpilot.model import constants
 from bagpilot.model.sparse import kernels
 from bagpilot.model.sparse.memory import Memory
 from bagpilot.model.sparse.selection import shortlist
-from bagpilot.model.sparse.terms import MAX_FACTORS, Library, Product, Term, evaluate, pack, price
+from bagpilot.model.sparse.terms import MAX_FACTORS, Library, Product, Term, evaluate, pack, prices
 
 
 class SparseFunction:
@@ -25,8 +25,8 @@ class SparseFunction:
             linear = [(factor,) for factor in library.linear]
             products = [*chosen, *linear, *library.products(chosen, rng)]
             values = evaluate(products, memory, inputs[some])
-            prices = np.array([abs(price(product, len(some))) for product in products])
-            picks = shortlist(values, values[:1], np.ones(len(some)), targets[some], prices, most)
+            costs = prices(products, len(some))
+            picks = shortlist(values, values[:1], np.ones(len(some)), targets[some], costs, most)
             chosen = [(), *(products[pick] for pick in picks)]
         values = evaluate(chosen, memory, inputs[rows])
         self._weights = np.linalg.lstsq(values.T, targets[rows], rcond=None)[0]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class Variable(NamedTuple):
 
     kind: int
     column: int
-    age: int = 0
+    age: float = 0
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Memory:
     width: int
     order: int
     delays: int
-    lags: tuple[int, ...]
+    lags: tuple[float, ...]
 
     def reduced_to(self, variables: Iterable[Variable]) -> Memory:
         """The least that holds these."""
@@ -43,7 +43,7 @@ class Memory:
         changes, commands, lags = (
             {v.age for v in used if v.kind == kind} for kind in (CHANGE, COMMAND, LAGGED)
         )
-        order, delays = max(changes, default=0) + 1, max(commands, default=0)
+        order, delays = int(max(changes, default=0)) + 1, int(max(commands, default=0))
         return Memory(self.outputs, self.width, order, delays, tuple(sorted(lags)))
 
     @property
@@ -53,7 +53,7 @@ class Memory:
 
     @cached_property
     def places(self) -> dict[Variable, int]:
-        ages = {
+        ages: dict[int, Sequence[float]] = {
             OUTPUT: [0],
             CHANGE: range(1, self.order),
             COMMAND: range(self.delays + 1),

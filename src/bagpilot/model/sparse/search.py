@@ -6,15 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from bagpilot.arrays import Floats, Ints
+from bagpilot.arrays import Ints
 from bagpilot.model import constants
 from bagpilot.model.series import Series
-from bagpilot.model.sparse.delays import delay_windows
+from bagpilot.model.sparse.delays import command_variables
 from bagpilot.model.sparse.estimation import by_regression, improved, penalised
-from bagpilot.model.sparse.filtering import Equations, FilterPass, Rows, Scales
-from bagpilot.model.sparse.memory import CHANGE, COMMAND, Memory, rates_of
+from bagpilot.model.sparse.filtering import Equations, Rows, Scales
+from bagpilot.model.sparse.memory import CHANGE, COMMAND, OUTPUT, Memory, Variable, rates_of
 from bagpilot.model.sparse.terms import Library, Product
 from bagpilot.model.stops import Stops
+
+_MEMORY = {1: "one reading", 2: "two readings", 3: "several readings"}
 
 
 def fitted_rows(series: Series) -> Ints:
@@ -24,69 +26,53 @@ def fitted_rows(series: Series) -> Ints:
 
 
 def search(series: Series, rng: np.random.Generator) -> dict[str, Equations]:
-    """By name: linear and nonlinear, each without and with the outputs' own past."""
+    """By name: linear and nonlinear, each with none, a little and more of the outputs' past."""
     unit = np.sqrt(np.square(series.changes[~series.last]).mean(axis=0))
     unit = np.maximum(unit, 1e-9 * (np.abs(series.outputs).max(axis=0) + 1e-9))
     scales = Scales(unit, rates_of(series), series.wrapped, Stops.of(series))
     count, rows = len(series.names), fitted_rows(series)
-    windows = delay_windows(series, rows)
-    run = np.median(series.age + series.remaining)
-    lags = tuple(lag for lag in constants.LAGS if lag <= run / 4)
-    plain = Memory(count, len(series.rest), 1, max(map(max, windows)), lags)
-    found = _Search(series, rows, scales, windows, plain, rng).fits("")
-    noise = list(found.values())[-1].noise
-    if (np.diag(noise.plant) + noise.sensor > np.square(constants.EXPLAINED * unit)).any():
-        order = int(np.clip(constants.MAX_HIDDEN // count, 2, constants.MAX_ORDER))
-        deep = replace(plain, order=order, lags=())
-        found |= _Search(series, rows, scales, windows, deep, rng).fits(" with memory")
+    commands = command_variables(series, rows)
+    found: dict[str, Equations] = {}
+    simpler = None
+    for order in sorted(
+        {1, 2, int(np.clip(constants.MAX_HIDDEN // count, 2, constants.MAX_ORDER))}
+    ):
+        # A second reading does all that a lag of the command does.
+        variables = [v for v in commands if v.kind == COMMAND or order == 1]
+        variables += [Variable(CHANGE, i, age) for age in range(1, order) for i in range(count)]
+        variables += [Variable(OUTPUT, i) for i in range(count)]
+        memory = Memory(count, len(series.rest), 1, 0, ()).reduced_to(variables)
+        linear, curved = _fits(
+            Rows.of(series, rows, memory, scales), memory, scales, variables, simpler, rng
+        )
+        for equations in (linear.reduced(), curved.reduced()):
+            # Left out if it has nothing that a simpler form lacks.
+            kind = "linear" if all(term.linear for term in equations.terms) else "nonlinear"
+            found.setdefault(f"{kind}, {_MEMORY[min(equations.memory.order, 3)]}", equations)
+        left = np.diag(curved.noise.plant) + curved.noise.sensor
+        if (left < np.square(constants.EXPLAINED * unit)).all():
+            break
+        simpler = linear if order > 1 else None
     return found
 
 
-class _Search:
-    """For the terms that one memory allows."""
-
-    def __init__(
-        self,
-        series: Series,
-        rows: Ints,
-        scales: Scales,
-        windows: list[set[int]],
-        memory: Memory,
-        rng: np.random.Generator,
-    ) -> None:
-        self._rows, self._scales = Rows.of(series, rows, memory, scales), scales
-        self._memory, self._rng = memory, rng
-        self._variables = [
-            v for v in memory.places if v.kind != COMMAND or v.age in windows[v.column]
-        ]
-
-    def fits(self, suffix: str) -> dict[str, Equations]:
-        """Leaves out a form that has nothing which a simpler one lacks."""
-        order = self._memory.order
-        fit = self._linear(min(order, 2))
-        if order > 2:
-            # Grown from a low order, the fit cannot mistake sensor noise for a fast mode; but
-            # begun at the full order, it cannot miss a resonance.
-            fit = min(self._linear(order, fit.equations), self._linear(order), key=penalised)
-        linear, library = fit.equations.reduced(), self._library(fit.one_step_errors())
-
-        def candidates(used: list[Product]) -> list[Product]:
-            return [*((f,) for f in library.linear), *library.products(used, self._rng)]
-
-        curved = improved(fit.equations, self._rows, candidates, self._rng).equations.reduced()
-        found = {f"linear{suffix}": linear}
-        if not all(term.linear for term in curved.terms):
-            found[f"nonlinear{suffix}"] = curved
-        return {name: own for name, own in found.items() if (own.memory.order > 1) == (order > 1)}
-
-    def _linear(self, order: int, first: Equations | None = None) -> FilterPass:
-        factors = self._library(np.zeros(self._memory.outputs)).linear
-        products: list[Product] = [
-            (f,) for f in factors if f.variable.kind != CHANGE or f.variable.age < order
-        ]
-        first = first or by_regression(self._rows, self._memory, self._scales, products)
-        return improved(first, self._rows, lambda _: products, self._rng)
-
-    def _library(self, errors: Floats) -> Library:
-        columns = {v: self._rows.states[:, self._memory.places[v]] for v in self._variables}
-        return Library.of(columns, self._scales.wrapped, errors)
+def _fits(
+    rows: Rows,
+    memory: Memory,
+    scales: Scales,
+    variables: list[Variable],
+    simpler: Equations | None,
+    rng: np.random.Generator,
+) -> tuple[Equations, Equations]:
+    """The best linear equations in these variables, and the best of any shape."""
+    columns = {variable: rows.states[:, memory.places[variable]] for variable in sorted(variables)}
+    library = Library.of(columns, scales.wrapped, np.zeros(memory.outputs))
+    linear: list[Product] = [(factor,) for factor in library.linear]
+    # Grown from a low order, a fit cannot mistake sensor noise for a fast mode; but begun at the
+    # full order, it cannot miss a resonance.
+    guesses = [by_regression(rows, memory, scales, linear)]
+    guesses += [replace(simpler, memory=memory)] if simpler else []
+    fit = min((improved(guess, rows, lambda _: linear, rng) for guess in guesses), key=penalised)
+    library = Library.of(columns, scales.wrapped, fit.one_step_errors())
+    curved = improved(fit.equations, rows, lambda used: linear + library.products(used, rng), rng)
+    return fit.equations, curved.equations

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bagpilot.arrays import Bools, Floats
+from bagpilot.arrays import Bools, Floats, Ints
 
 _INDEPENDENT = 1e-8  # the share of a column's energy that the others must leave
 
@@ -37,8 +37,11 @@ def shortlist(
     return picks
 
 
-def stepwise(gram: Floats, moments: Floats, prices: Floats, chosen: Bools) -> Bools:
-    """Add and drop columns, from `chosen` on, while the sum of squares plus prices falls."""
+def stepwise(gram: Floats, moments: Floats, costs: Floats, groups: Ints, fees: Floats) -> Bools:
+    """The columns that make the sum of squares, plus their `costs` and their groups' `fees`, least.
+
+    All go in first, since some show their worth only together. Of equals, the earlier stay.
+    """
     scale = np.diag(gram) ** -0.5
     table = np.column_stack([gram * np.outer(scale, scale), moments * scale])
     inside = np.zeros(len(gram), bool)
@@ -50,18 +53,28 @@ def stepwise(gram: Floats, moments: Floats, prices: Floats, chosen: Bools) -> Bo
         table[column, column] = 1 / pivot
         inside[column] = not inside[column]
 
-    def settle() -> None:
-        for _ in range(4 * len(gram)):
-            pivots = np.diag(table)
-            worth = table[:, -1] ** 2 / np.maximum(pivots, _INDEPENDENT) * (pivots > _INDEPENDENT)
-            profit = np.where(inside, prices - worth, worth - prices)
-            if profit.max() <= 0:
-                return
-            sweep(int(profit.argmax()))
+    def best_move() -> list[int]:
+        pivots, sizes = np.diag(table), np.bincount(groups[inside], minlength=len(fees))
+        worth = table[:, -1] ** 2 / np.maximum(pivots, _INDEPENDENT) * (pivots > _INDEPENDENT)
+        price = costs + fees[groups] * (sizes[groups] == inside)
+        profit = np.where(inside, price - worth, worth - price)
+        if profit.max() > 0:
+            return [int(profit.argmax())]
+        # Where the outputs' noises go together, so do their terms: none can leave alone.
+        best, move = 0.0, []
+        for group in np.flatnonzero(sizes > 1):
+            own = np.flatnonzero(inside & (groups == group))
+            loss = table[own, -1] @ np.linalg.solve(table[np.ix_(own, own)], table[own, -1])
+            if (saved := costs[own].sum() + fees[group] - loss) > best:
+                best, move = saved, own.tolist()
+        return move
 
-    # All go in first: some terms show their worth only together.
-    for column in np.argsort(~chosen, kind="stable"):
+    for column in range(len(gram)):
         if table[column, column] > _INDEPENDENT:
-            sweep(int(column))
-    settle()
+            sweep(column)
+    for _ in range(4 * len(gram)):
+        if not (move := best_move()):
+            break
+        for column in move:
+            sweep(column)
     return inside

@@ -162,16 +162,19 @@ def _ramp(variable: Variable, low: float, high: float) -> Factor:
     return Factor(variable, RAMP, low, high, (low + high) / 2, 2 / (high - low), bends=True)
 
 
-def price(product: Product, rows: int) -> float:
-    """By how much a term must lower twice the negative log likelihood: an extended BIC.
+def fee(product: Product, rows: int) -> float:
+    """By how much a product must lower twice the negative log likelihood, to be used at all.
 
-    The more terms of its kind there are to choose from, the more it has to show.
+    Each weight costs `log(rows)` besides. That is an extended BIC: the more products of its kind
+    there are to choose from, the more one has to show.
     """
-    if not product:
-        return -1.0
-    if product[0].linear:
-        variable = product[0].variable
-        return math.log(rows) + 2 * math.log1p(variable.age) + 4 * (variable.kind == LAGGED)
-    needed = math.log(rows) + math.log(constants.CANDIDATES) * (1 + len(product)) / 2
+    if not product or product[0].linear:
+        return 0.0
+    needed = math.log(constants.CANDIDATES) * (1 + len(product)) / 2
     # With many samples anything is significant; a product must also be worth computing.
     return needed * (max(rows / constants.SELECTION_ROWS, 1) if len(product) > 1 else 1)
+
+
+def prices(products: Sequence[Product], rows: int) -> Floats:
+    """Of each, with one weight."""
+    return math.log(rows) + np.array([fee(product, rows) for product in products])
