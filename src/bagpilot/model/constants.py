@@ -28,12 +28,13 @@ MAX_DELAY = 40  # periods
 DELAY_WINDOW = 4  # successive commands: a part of a period's delay, and the zeros of sampling
 EXPLAINED = 0.02  # of a typical change: where no more is left, nothing is hidden
 LAGS = (1, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128)  # periods; terms make up the rest
+LOAD_ROWS = 50  # in shorter episodes a constant load cannot be told from noise
 FILTER_MEMORY = 60  # rows after which a filter has forgotten how it began
 
 # Their terms.
 LINEAR_REACH = 5  # recorded ranges; further out, a weight that is really 0 would do harm
 SIGN_WIDTHS = (0.03, 0.1, 0.25, 0.5, 1.0)  # of a signal's size: friction, dead band, saturation
-KNEES = (0.15, 0.35, 0.65, 0.85)  # shares of a signal's range, at which a slope may change
+KNEES = (0.15, 0.35)  # shares of a signal's range from either end, at which a slope may change
 FEW_LEVELS = 8  # a command with no more values may have an effect of its own at each
 MAX_TERMS = 24  # for each output
 ROWS_A_TERM = 6  # fewer would fit the noise
@@ -44,6 +45,7 @@ SELECTION_ROWS = 1500  # enough to find a term that explains 2% of what is left
 
 # Their fit.
 FITTED_VALUES = 24_000  # rows times outputs: the errors of the weights are then under 1%
+SMOOTHING = 0.6  # a first guess looks at what is slower than about twelve periods a cycle
 ROUNDS = 12
 CONVERGED = 0.005  # a row's gain in twice the log likelihood: half a percent of a variance
 OUTLIER = 3.0  # standard deviations beyond a typical error

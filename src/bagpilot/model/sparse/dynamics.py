@@ -38,7 +38,7 @@ class SparseDynamics(Structure):
         return [cls(name, equations, series) for name, equations in search(series, rng).items()]
 
     def refitted(self, series: Series) -> SparseDynamics:
-        fit = gauss_newton(self.equations, self._rows(series))
+        fit = gauss_newton(FilterPass(self.equations, self._rows(series), slopes=True))
         return SparseDynamics(self.name, fit.equations, series)
 
     def members(self, count: int, rng: np.random.Generator, spread: float) -> Floats:
@@ -78,6 +78,7 @@ class SparseDynamics(Structure):
             *self._terms,
             members,
             which,
+            memory.moving,
             memory.hidden,
             memory.decays,
             self._limits,

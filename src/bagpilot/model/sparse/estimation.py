@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from scipy.signal import lfilter
 
 from bagpilot.arrays import Bools, Floats
 from bagpilot.model import constants
@@ -20,16 +21,23 @@ Candidates = Callable[[list[Product]], list[Product]]
 
 
 def by_regression(rows: Rows, memory: Memory, scales: Scales, products: list[Product]) -> Equations:
-    """A first guess, which takes the readings for the truth."""
+    """A first guess, which takes the readings for the truth.
+
+    Both sides are smoothed alike first, or the changes' weights would be fitted to sensor noise.
+    """
     states, changes = rows.states[rows.leading], rows.changes[rows.leading]
     products = [(), *products]
     values, ones = evaluate(products, memory, states), np.ones(len(states))
+    smoothing = np.poly([constants.SMOOTHING] * memory.order * (memory.order > 1))
+    smoothed, targets = (
+        lfilter([1], np.atleast_1d(smoothing), side) for side in (values, changes.T)
+    )
     costs = prices(products, len(states))
     terms, weights, errors = [], [], changes.copy()
-    for output, target in enumerate(changes.T):
+    for output, target in enumerate(targets):
         most = min(constants.MAX_TERMS, len(states) // constants.ROWS_A_TERM + 1)
-        picks = [0, *shortlist(values, values[:1], ones, target, costs, most)]
-        fitted = np.linalg.lstsq(values[picks].T, target, rcond=1e-7)[0]
+        picks = [0, *shortlist(smoothed, smoothed[:1], ones, target, costs, most)]
+        fitted = np.linalg.lstsq(smoothed[picks].T, target, rcond=1e-7)[0]
         terms += [Term(output, products[pick]) for pick in picks]
         weights += list(fitted)
         errors[:, output] -= fitted @ values[picks]
@@ -47,18 +55,25 @@ def improved(
         if not np.isfinite(current.cost):
             break
         offered = _promising(current, candidates, number % 2 == 0, rng)
-        current = gauss_newton(_with_new_noise(current).offered(offered), rows, choose=True)
+        before = FilterPass(_with_new_noise(current).offered(offered), rows, slopes=True)
+        if not before.cost <= current.cost + 1:  # The noise overshot.
+            before = FilterPass(_with_new_noise(current, False).offered(offered), rows, slopes=True)
+        current = gauss_newton(before, choose=True)
         gain = penalised(best) - penalised(current)
         best = current if gain > 0 else best
-        stalled = stalled + 1 if gain < constants.CONVERGED * len(rows.leading) else 0
+        # Errors that have just shrunk will pay only once the noise has followed them.
+        rising = (
+            gain > constants.CONVERGED * len(rows.leading) or current.misfit < 0.8 * before.misfit
+        )
+        stalled = 0 if rising else stalled + 1
         if stalled == 2:
             break
     return best
 
 
-def gauss_newton(equations: Equations, rows: Rows, choose: bool = False) -> FilterPass:
+def gauss_newton(before: FilterPass, choose: bool = False) -> FilterPass:
     """One step on the weights; with `choose`, on those terms that pay their price."""
-    before = FilterPass(equations, rows, slopes=True)
+    equations, rows = before.equations, before.rows
     if not np.isfinite(before.cost):
         return before
     gram, moments = before.normal_equations()
@@ -109,10 +124,12 @@ def _with_weights(equations: Equations, weights: Floats) -> Equations:
     return replace(equations, terms=tuple(equations.terms[i] for i in kept), weights=weights[kept])
 
 
-def _with_new_noise(fit: FilterPass) -> Equations:
+def _with_new_noise(fit: FilterPass, hurried: bool = True) -> Equations:
     equations, count = fit.equations, fit.equations.memory.outputs
     spent = len(equations.terms) / count / len(fit.rows.leading)
-    noise = equations.noise.updated(fit.rows.states[:, :count], fit.scores, spent)
+    runs = max(int((np.diff(fit.rows.leading) > 1).sum()) + 1, 2)
+    noise = replace(equations.noise, pace=equations.noise.pace * hurried)
+    noise = noise.updated(fit.rows.states[:, :count], fit.scores, spent, runs)
     return replace(equations, noise=noise)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from bagpilot.arrays import Bools, Floats, Ints
 from bagpilot.model import constants
 from bagpilot.model.series import Series
-from bagpilot.model.sparse import kernels
+from bagpilot.model.sparse import kalman
 from bagpilot.model.sparse.memory import Memory
 from bagpilot.model.sparse.noise import Noise
 from bagpilot.model.sparse.terms import Term, pack
@@ -85,12 +85,17 @@ class FilterPass:
         )
         self._gains, self.jacobians = np.zeros((2, length, count, memory.hidden))
         self._slopes = np.zeros((length, count, len(equations.terms) * slopes))
-        logarithms = kernels.kalman_filter(
+        logarithms = kalman.kalman_filter(
             *pack(equations.terms, memory),
             equations.weights,
+            memory.moving,
             scales.wrapped,
             rows.fresh,
-            np.r_[noise.sensor, np.tile(scales.unit**2, memory.order - 1)],
+            np.r_[
+                noise.sensor,
+                np.tile(scales.unit**2, memory.order - 1),
+                np.tile(noise.load, int(memory.loads)),
+            ],
             noise.plant,
             self.sizes,
             noise.sensor,
@@ -106,15 +111,21 @@ class FilterPass:
             size = np.sqrt(np.square(self._errors[:, :, 0]).sum(axis=1))
             bounded = np.minimum(size, np.sqrt(count) + constants.OUTLIER)
             self._trust = np.where(size > bounded, bounded / size, 1)
-            cost = float(logarithms.sum() + bounded @ (2 * size - bounded))
+            self.misfit = float(bounded @ (2 * size - bounded))
+            cost = float(logarithms.sum()) + self.misfit
         self.cost = cost if np.isfinite(cost) else np.inf  # twice the negative log likelihood
 
     @cached_property
     def scores(self) -> tuple[Floats, ...]:
-        """See `kernels.backward_pass`."""
+        """See `kalman.backward_pass`."""
         errors = self._errors * self._trust[:, None, None]
-        return kernels.backward_pass(
-            self.rows.fresh, errors, self._whiteners, self._gains, self.jacobians
+        return kalman.backward_pass(
+            self.equations.memory.moving,
+            self.rows.fresh,
+            errors,
+            self._whiteners,
+            self._gains,
+            self.jacobians,
         )
 
     def one_step_errors(self) -> Floats:
@@ -126,7 +137,7 @@ class FilterPass:
 
     def transition(self) -> Floats:
         """The matrix of a period's step of the hidden state, averaged over the rows."""
-        jacobian = self.jacobians.mean(axis=0)
+        jacobian = self.jacobians.mean(axis=0)[:, : self.equations.memory.moving]
         count, hidden = jacobian.shape
         newest = np.vstack([np.eye(count, hidden) + jacobian, jacobian])
         return np.vstack([newest, np.eye(hidden)[count:]])[:hidden]

@@ -13,7 +13,7 @@ from scipy.signal import lfilter
 from bagpilot.arrays import Floats, Ints
 from bagpilot.model.series import Series
 
-OUTPUT, CHANGE, COMMAND, LAGGED = range(4)
+OUTPUT, CHANGE, LOAD, COMMAND, LAGGED = range(5)
 
 
 class Variable(NamedTuple):
@@ -29,13 +29,18 @@ class Variable(NamedTuple):
 
 @dataclass(frozen=True)
 class Memory:
-    """The outputs, their last `order - 1` changes, the command and `delays` before it, and lags."""
+    """The outputs, their last `order - 1` changes, the command and `delays` before it, and lags.
+
+    With `loads`, each output's change has a constant of its own in each episode, as a weight on the
+    robot, a slope, a room's temperature or a gyro's bias would give it.
+    """
 
     outputs: int
     width: int
     order: int
     delays: int
     lags: tuple[float, ...]
+    loads: bool = False
 
     def reduced_to(self, variables: Iterable[Variable]) -> Memory:
         """The least that holds these."""
@@ -44,11 +49,16 @@ class Memory:
             {v.age for v in used if v.kind == kind} for kind in (CHANGE, COMMAND, LAGGED)
         )
         order, delays = int(max(changes, default=0)) + 1, int(max(commands, default=0))
-        return Memory(self.outputs, self.width, order, delays, tuple(sorted(lags)))
+        return Memory(self.outputs, self.width, order, delays, tuple(sorted(lags)), self.loads)
 
     @property
     def hidden(self) -> int:
         """How many entries, from the first on, a filter has to estimate."""
+        return self.outputs * (self.order + self.loads)
+
+    @property
+    def moving(self) -> int:
+        """How many of those are no loads."""
         return self.outputs * self.order
 
     @cached_property
@@ -56,6 +66,7 @@ class Memory:
         ages: dict[int, Sequence[float]] = {
             OUTPUT: [0],
             CHANGE: range(1, self.order),
+            LOAD: [0] * self.loads,
             COMMAND: range(self.delays + 1),
             LAGGED: self.lags,
         }
@@ -63,7 +74,7 @@ class Memory:
             Variable(kind, column, age)
             for kind in ages
             for age in ages[kind]
-            for column in range(self.outputs if kind <= CHANGE else self.width)
+            for column in range(self.outputs if kind < COMMAND else self.width)
         ]
         return {variable: place for place, variable in enumerate(variables)}
 
@@ -73,9 +84,11 @@ class Memory:
         return np.repeat(np.exp(-1 / np.array(self.lags, float)), self.width)
 
     def at_rest(self, outputs: Floats, rates: Floats, command: Floats) -> Floats:
-        """States after a long `command`. The changes were `outputs @ rates`."""
+        """States after a long `command`. The changes were `outputs @ rates`; loads are undrawn."""
         held = np.tile(command, (len(outputs), 1 + self.delays + len(self.lags)))
-        return np.hstack([outputs, *[outputs @ rates] * (self.order - 1), held])
+        return np.hstack(
+            [outputs, *[outputs @ rates] * (self.order - 1), *[outputs * np.nan] * self.loads, held]
+        )
 
     def measured(self, series: Series, rows: Ints, rates: Floats, sent: bool = True) -> Floats:
         """The states at `rows`, as read. With `sent` they hold each row's own command already."""
@@ -89,7 +102,7 @@ class Memory:
             series.earlier_commands(lag + (not sent), rows) for lag in range(self.delays + 1)
         ]
         lagged = [_lagged(series, rows, np.exp(-1 / lag), sent) for lag in self.lags]
-        return np.hstack([outputs, *changes, *commands, *lagged])
+        return np.hstack([outputs, *changes, *[0 * outputs] * self.loads, *commands, *lagged])
 
 
 def rates_of(series: Series) -> Floats:

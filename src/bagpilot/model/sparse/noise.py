@@ -17,12 +17,13 @@ class Noise:
 
     plant: Floats  # (outputs, outputs): the covariance of a period's change, at the centre
     sensor: Floats  # (outputs,): variances
+    load: Floats  # (outputs,): the variances of each episode's own constants, if it has any
     floor: Floats  # (outputs,): the least variance of the plant's noise
     centre: Floats
     metric: Floats  # (outputs,): scales of the distance from the centre
     growth: Floats  # (outputs,): the rise of the noise's size with the squared distance
     farthest: float
-    pace: Floats  # (2, outputs): the power of the last update of plant and sensors, with its sign
+    pace: Floats  # (3, outputs): the power of the last update of those three, with its sign
 
     @classmethod
     def guessed(cls, outputs: Floats, wrapped: Bools, unit: Floats, errors: Floats) -> Noise:
@@ -32,10 +33,11 @@ class Noise:
         metric = ~wrapped / np.where(spread > 0, spread, np.inf) / np.sqrt(count)
         centre = outputs.mean(axis=0)
         farthest = float(np.square((outputs - centre) * metric).sum(axis=1).max())
-        plant, pace = np.diag(variance / 8 + floor), np.zeros((2, count))
+        plant, pace = np.diag(variance / 8 + floor), np.zeros((3, count))
         return cls(
             plant,
             variance / 3 + 1e-4 * floor,
+            variance / 100,
             floor,
             centre,
             metric,
@@ -57,16 +59,18 @@ class Noise:
         """A row for each output, as `kernels.advance` takes it."""
         most, root = self.growth * self.farthest, np.linalg.cholesky(self.plant)
         return np.column_stack(
-            [self.centre, self.metric, self.growth, most, self.sensor**0.5, root]
+            [self.centre, self.metric, self.growth, most, self.sensor**0.5, self.load**0.5, root]
         )
 
-    def updated(self, outputs: Floats, scores: tuple[Floats, ...], spent: float) -> Noise:
+    def updated(
+        self, outputs: Floats, scores: tuple[Floats, ...], spent: float, runs: int
+    ) -> Noise:
         """Scale each variance by the energy of its scores, over the energy to be expected.
 
-        `scores` come from `kernels.backward_pass`. `spent` is the share of the data's degrees of
-        freedom that the weights took.
+        `scores` come from `kalman.backward_pass`. `spent` is the share of the data's degrees of
+        freedom that the weights took; the constant terms take one of the `runs`.
         """
-        plant, plant_variance, sensor, sensor_variance = scores
+        plant, plant_variance, sensor, sensor_variance, loads = scores
         sizes, root, left = self.sizes(outputs), np.linalg.cholesky(self.plant), max(1 - spent, 0.1)
         pushes = plant * sizes @ root
         expected = root.T @ np.einsum("rij,ri,rj->ij", plant_variance, sizes, sizes) @ root * left
@@ -81,6 +85,7 @@ class Noise:
                 np.diag(covariance) / np.diag(self.plant),
                 (np.square(sensor).sum(axis=0) + 1e-300)
                 / (sensor_variance.sum(axis=0) * left + 1e-300),
+                (loads[0] + 1e-300) / (loads[1] * (1 - 1 / runs) + 1e-300),
             ]
         )
         # The update creeps where the two kinds of noise look alike, so it gathers pace.
@@ -92,6 +97,7 @@ class Noise:
         noise = replace(
             self,
             sensor=np.maximum(self.sensor * ratios[1] * further[1], 1e-4 * self.floor),
+            load=self.load * ratios[2] * further[2],
             pace=pace,
         )
         return noise._with_growth(covariance, outputs, plant, np.einsum("rii->ri", plant_variance))

@@ -11,7 +11,7 @@ from bagpilot.model import constants
 from bagpilot.model.series import Series
 from bagpilot.model.sparse.delays import command_variables
 from bagpilot.model.sparse.estimation import by_regression, improved, penalised
-from bagpilot.model.sparse.filtering import Equations, Rows, Scales
+from bagpilot.model.sparse.filtering import Equations, FilterPass, Rows, Scales
 from bagpilot.model.sparse.memory import CHANGE, COMMAND, OUTPUT, Memory, Variable, rates_of
 from bagpilot.model.sparse.terms import Library, Product
 from bagpilot.model.stops import Stops
@@ -32,8 +32,10 @@ def search(series: Series, rng: np.random.Generator) -> dict[str, Equations]:
     scales = Scales(unit, rates_of(series), series.wrapped, Stops.of(series))
     count, rows = len(series.names), fitted_rows(series)
     commands = command_variables(series, rows)
+    lengths = series.remaining[series.first]
+    loads = bool((lengths >= constants.LOAD_ROWS).sum() > 1)
     found: dict[str, Equations] = {}
-    simpler = None
+    simpler: tuple[Equations, ...] = ()
     for order in sorted(
         {1, 2, int(np.clip(constants.MAX_HIDDEN // count, 2, constants.MAX_ORDER))}
     ):
@@ -41,7 +43,7 @@ def search(series: Series, rng: np.random.Generator) -> dict[str, Equations]:
         variables = [v for v in commands if v.kind == COMMAND or order == 1]
         variables += [Variable(CHANGE, i, age) for age in range(1, order) for i in range(count)]
         variables += [Variable(OUTPUT, i) for i in range(count)]
-        memory = Memory(count, len(series.rest), 1, 0, ()).reduced_to(variables)
+        memory = Memory(count, len(series.rest), 1, 0, (), loads).reduced_to(variables)
         linear, curved = _fits(
             Rows.of(series, rows, memory, scales), memory, scales, variables, simpler, rng
         )
@@ -52,7 +54,7 @@ def search(series: Series, rng: np.random.Generator) -> dict[str, Equations]:
         left = np.diag(curved.noise.plant) + curved.noise.sensor
         if (left < np.square(constants.EXPLAINED * unit)).all():
             break
-        simpler = linear if order > 1 else None
+        simpler = (linear, curved) if order > 1 else ()
     return found
 
 
@@ -61,7 +63,7 @@ def _fits(
     memory: Memory,
     scales: Scales,
     variables: list[Variable],
-    simpler: Equations | None,
+    simpler: tuple[Equations, ...],
     rng: np.random.Generator,
 ) -> tuple[Equations, Equations]:
     """The best linear equations in these variables, and the best of any shape."""
@@ -71,8 +73,14 @@ def _fits(
     # Grown from a low order, a fit cannot mistake sensor noise for a fast mode; but begun at the
     # full order, it cannot miss a resonance.
     guesses = [by_regression(rows, memory, scales, linear)]
-    guesses += [replace(simpler, memory=memory)] if simpler else []
+    guesses += [replace(equations, memory=memory) for equations in simpler[:1]]
     fit = min((improved(guess, rows, lambda _: linear, rng) for guess in guesses), key=penalised)
     library = Library.of(columns, scales.wrapped, fit.one_step_errors())
-    curved = improved(fit.equations, rows, lambda used: linear + library.products(used, rng), rng)
+    begun = [fit, *(FilterPass(replace(own, memory=memory), rows) for own in simpler[1:])]
+    curved = improved(
+        min(begun, key=penalised).equations,
+        rows,
+        lambda used: linear + library.products(used, rng),
+        rng,
+    )
     return fit.equations, curved.equations

@@ -148,9 +148,9 @@ class Library:
                     [ramp._replace(shape=SIZE), signs[1], signs[1]._replace(shape=SIZE)]
                 )
         if variable.kind != CHANGE and len(levels) > constants.FEW_LEVELS:  # a wall, a saturation
-            self.alone.extend(
-                _ramp(variable, low - margin, low + k * span) for k in constants.KNEES
-            )
+            for share in constants.KNEES:
+                self.alone.append(_ramp(variable, low - margin, low + share * span))
+                self.alone.append(_ramp(variable, high - share * span, high + margin))
         if variable.kind == OUTPUT and 1 < span < 200:
             # It could be in radians, and wide enough for a sine to differ from a cubic.
             self.growing.extend(waves)

@@ -49,6 +49,7 @@ def describe(equations: Equations, transition: Floats, series: Series) -> list[s
     for kind, variances in (
         ("The plant's noise a period", np.diag(noise.plant)),
         ("Sensor noise", noise.sensor),
+        *[("A load that differs by episode, as a change a period", noise.load)] * memory.loads,
     ):
         sizes = (f"{name} {v**0.5:.2g}" for name, v in zip(names, variances, strict=True))
         lines.append(f"{kind}: {', '.join(sizes)}.")
