@@ -141,6 +141,7 @@ setup(
             "greedy = bagpilot.policy.greedy:GreedyPolicy",
             "quadratic = bagpilot.policy.quadratic:QuadraticPolicy",
             "network = bagpilot.policy.network:NetworkPolicy",
+            "state_space = bagpilot.policy.state_space:StateSpacePolicy",
             "options = bagpilot.policy.hierarchy.policy:HierarchicalPolicy",
             "hierarchy = bagpilot.policy.hierarchy.format1:TabularHierarchy",
         ],
