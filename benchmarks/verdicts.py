@@ -1,0 +1,140 @@
+"""How far verdicts can be trusted, on plants with faults that short random episodes hardly show.
+
+    python benchmarks/verdicts.py [--policies 20] [--first 5000]
+
+Each policy is trained on its own plant, whose fault has a random size. It is judged without trials,
+and then with each of three logs of ten trials. Logs are CSV files with four decimals. The truth is
+200 fresh episodes, which this file judges itself.
+"""
+
+import argparse
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import bagpilot
+from bagpilot.task.loading import make_task
+
+PERIOD, STEPS, TOLERANCE, FALLEN = 0.05, 300, 0.1, 1.5
+FAULTS = ("heating", "drift", "stalled commands", "unseen wall", "filtered sensor")
+TASK = make_task(
+    {
+        "name": "arm",
+        "period": PERIOD,
+        "observation": {"angle": {}, "rate": {}, "goal": {"set_point": [-0.8, 0.8]}},
+        "command": {"range": [-10, 10]},
+        "track": {"angle": {"to": "goal", "within": TOLERANCE}},
+        "terminated": f"abs(angle) > {FALLEN}",
+        "max_steps": STEPS,
+    }
+)
+
+
+class Arms:
+    """Upright arms, which gravity pulls over, behind a lagging motor. `size` is from 0 to 1."""
+
+    def __init__(self, fault, size, count, rng):
+        self.size = dict.fromkeys(FAULTS, 0.0) | {fault: size}
+        self.rng, self.count, self.time = rng, count, 0.0
+        self.angle = rng.uniform(-0.1, 0.1, count)
+        self.rate, self.torque, self.heat, self.sent, self.stalled = np.zeros((5, count))
+        self.read = np.array([self.angle, self.rate])
+        self.drift = 0.4 * self.size["drift"] * rng.uniform(0.5, 1, count)
+
+    def advance(self, command):
+        begins = self.rng.random(self.count) < 0.004 * self.size["stalled commands"]
+        self.stalled = np.where(begins, self.rng.uniform(0.5, 2, self.count), self.stalled - PERIOD)
+        self.sent = np.where(self.stalled > 0, self.sent, command)
+        wall, tick = 1.0 - 0.8 * self.size["unseen wall"], PERIOD / 5
+        for _ in range(5):
+            self.heat += tick * (0.02 * self.size["heating"] * self.sent**2 - self.heat / 20)
+            strength = np.clip(2 - 2 * self.heat, 0.1, 1)
+            self.torque += tick / 0.03 * (strength * self.sent - self.torque)
+            friction = 0.3 * self.rate + 0.1 * np.tanh(20 * self.rate)
+            self.rate += tick * (self.torque + 6 * np.sin(self.angle) - friction)
+            self.angle = np.clip(self.angle + tick * self.rate, -3, 3)
+            if self.size["unseen wall"] and self.time > 3:  # something has moved into its way
+                self.rate[self.angle > wall] = 0
+                self.angle = np.minimum(self.angle, wall)
+            share = tick / (tick + 0.4 * self.size["filtered sensor"])
+            self.read += share * (np.array([self.angle, self.rate]) - self.read)
+            self.time += tick
+
+    def sense(self):
+        noise = self.rng.normal(0, [[0.003], [0.02]], (2, self.count))
+        return (self.read + noise + [self.drift * self.time, 0 * self.drift]).T
+
+
+def run(fault, size, count, rng, policy=None):
+    """Rows of a log, and which episodes succeeded. Without a policy: 1.5 s of random commands."""
+    arms, steps = Arms(fault, size, count, rng), STEPS if policy else 30
+    goals = rng.uniform(-0.8, 0.8, (4, count))
+    memory, command = policy.initial_memory(count) if policy else None, np.zeros((count, 1))
+    alive, rows, errors = np.ones(count, bool), [], []
+    for step in range(steps + 1):
+        seen = np.c_[arms.sense(), goals[step // 100]]
+        if policy:
+            command, memory = policy.step(memory, seen, command)
+        elif step % 3 == 0:
+            command = rng.uniform(-10, 10, (count, 1))
+        command = command.clip(-10, 10)
+        rows.append(np.c_[np.arange(count), np.full(count, step * PERIOD), seen, command][alive])
+        alive &= np.abs(seen[:, 0]) <= FALLEN
+        errors.append(np.abs(seen[:, 0] - seen[:, 2]))
+        arms.advance(command[:, 0])
+    return np.vstack(rows), alive & (np.median(errors[steps // 2 + 1 :], axis=0) <= TOLERANCE)
+
+
+def log(path, rows):
+    header = "episode,time,angle,rate,goal,command"
+    np.savetxt(path, rows, "%.4f", ",", header=header, comments="")
+    return path
+
+
+def measure(fault, seed, folder):
+    rng = np.random.default_rng([seed, FAULTS.index(fault)])
+    size = rng.random()
+    explored = log(folder / "explored.csv", run(fault, size, 30, rng)[0])
+    result = bagpilot.train(TASK, bagpilot.load_samples(TASK, explored), seed=seed)
+    policy, tried, miscounted = result.policy, [], 0
+    for _ in range(3):
+        rows, succeeded = run(fault, size, 10, rng, policy)
+        samples = bagpilot.load_samples(TASK, explored, log(folder / "trials.csv", rows))
+        found = bagpilot.assess(TASK, policy, samples, model=result.assessment.forecast.model)
+        tried.append(found.verdict)
+        miscounted += (found.trials.whole, found.trials.succeeded) != (10, succeeded.sum())
+    return {
+        "fault": fault,
+        "size": round(size, 2),
+        "truth": run(fault, size, 200, rng, policy)[1].mean(),
+        "untried": result.assessment.verdict,
+        "tried": tried,
+        "miscounted": int(miscounted),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--policies", type=int, default=20, help="for each fault")
+    parser.add_argument("--first", type=int, default=5000)
+    given, runs = parser.parse_args(), []
+    with tempfile.TemporaryDirectory() as folder:
+        for seed in range(given.first, given.first + given.policies):
+            for fault in FAULTS:
+                runs.append(measure(fault, seed, Path(folder)))
+                print(json.dumps(runs[-1]), flush=True)
+    tried = [(verdict, each["truth"]) for each in runs for verdict in each["tried"]]
+    print(f"{len(runs)} policies; {sum(each['miscounted'] for each in runs)} logs miscounted")
+    for title, pairs in (("no", [(r["untried"], r["truth"]) for r in runs]), ("ten", tried)):
+        for verdict in ("good", "promising", "unknown", "poor"):
+            truths = np.array([truth for said, truth in pairs if said == verdict])
+            print(
+                f"{title} trials, {verdict}: {len(truths)}, of which {(truths < 0.8).sum()} succeed "
+                f"under 80%, and {(truths == 1).sum()} always"
+            )
+
+
+if __name__ == "__main__":
+    main()
