@@ -13,8 +13,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from numpy.random import Generator
 
 import bagpilot
+from bagpilot.arrays import Bools, Floats
+from bagpilot.policy.batch import BatchPolicy
 from bagpilot.task.loading import make_task
 
 PERIOD, STEPS, TOLERANCE, FALLEN = 0.05, 300, 0.1, 1.5
@@ -35,7 +38,7 @@ TASK = make_task(
 class Arms:
     """Upright arms, which gravity pulls over, behind a lagging motor. `size` is from 0 to 1."""
 
-    def __init__(self, fault, size, count, rng):
+    def __init__(self, fault: str, size: float, count: int, rng: Generator) -> None:
         self.size = dict.fromkeys(FAULTS, 0.0) | {fault: size}
         self.rng, self.count, self.time = rng, count, 0.0
         self.angle = rng.uniform(-0.1, 0.1, count)
@@ -43,7 +46,7 @@ class Arms:
         self.read = np.array([self.angle, self.rate])
         self.drift = 0.4 * self.size["drift"] * rng.uniform(0.5, 1, count)
 
-    def advance(self, command):
+    def advance(self, command: Floats) -> None:
         begins = self.rng.random(self.count) < 0.004 * self.size["stalled commands"]
         self.stalled = np.where(begins, self.rng.uniform(0.5, 2, self.count), self.stalled - PERIOD)
         self.sent = np.where(self.stalled > 0, self.sent, command)
@@ -62,12 +65,14 @@ class Arms:
             self.read += share * (np.array([self.angle, self.rate]) - self.read)
             self.time += tick
 
-    def sense(self):
+    def sense(self) -> Floats:
         noise = self.rng.normal(0, [[0.003], [0.02]], (2, self.count))
         return (self.read + noise + [self.drift * self.time, 0 * self.drift]).T
 
 
-def run(fault, size, count, rng, policy=None):
+def run(
+    fault: str, size: float, count: int, rng: Generator, policy: BatchPolicy | None = None
+) -> tuple[Floats, Bools]:
     """Rows of a log, and which episodes succeeded. Without a policy: 1.5 s of random commands."""
     arms, steps = Arms(fault, size, count, rng), STEPS if policy else 30
     goals = rng.uniform(-0.8, 0.8, (4, count))
@@ -87,13 +92,13 @@ def run(fault, size, count, rng, policy=None):
     return np.vstack(rows), alive & (np.median(errors[steps // 2 + 1 :], axis=0) <= TOLERANCE)
 
 
-def log(path, rows):
+def log(path: Path, rows: Floats) -> Path:
     header = "episode,time,angle,rate,goal,command"
     np.savetxt(path, rows, "%.4f", ",", header=header, comments="")
     return path
 
 
-def measure(fault, seed, folder):
+def measure(fault: str, seed: int, folder: Path) -> dict:
     rng = np.random.default_rng([seed, FAULTS.index(fault)])
     size = rng.random()
     explored = log(folder / "explored.csv", run(fault, size, 30, rng)[0])
@@ -115,7 +120,7 @@ def measure(fault, seed, folder):
     }
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--policies", type=int, default=20, help="for each fault")
     parser.add_argument("--first", type=int, default=5000)
@@ -131,8 +136,8 @@ def main():
         for verdict in ("good", "promising", "unknown", "poor"):
             truths = np.array([truth for said, truth in pairs if said == verdict])
             print(
-                f"{title} trials, {verdict}: {len(truths)}, of which {(truths < 0.8).sum()} succeed "
-                f"under 80%, and {(truths == 1).sum()} always"
+                f"{title} trials, {verdict}: {len(truths)}, of which {(truths < 0.8).sum()} "
+                f"succeed under 80%, and {(truths == 1).sum()} always"
             )
 
 

@@ -3,6 +3,7 @@ import pytest
 from cart_rig import LISTED, PERIOD, Pid, cart_task, episodes, logged, write_log
 
 import bagpilot
+from bagpilot.model import fit_model
 from bagpilot.policy.bases.features import Polynomial
 from bagpilot.policy.greedy import GreedyPolicy
 
@@ -10,28 +11,35 @@ TASK = cart_task()
 RANDOM = episodes(TASK, None, 12, steps=40)
 
 
+@pytest.fixture(scope="module")
+def judged(tmp_path_factory):
+    """Judges by the random episodes and further logs, in one model that is fitted once."""
+    folder = tmp_path_factory.mktemp("logs")
+    model = fit_model(TASK, logged(TASK, folder, RANDOM))
+    return lambda policy, *logs: bagpilot.assess(
+        TASK, policy, logged(TASK, folder, RANDOM, *filter(None, logs)), model=model
+    )
+
+
 def overheats(step):
     return 1 if step < 45 else -0.5
 
 
-def test_a_model_gives_at_most_promising_and_five_trials_give_good(tmp_path):
+def test_a_model_gives_at_most_promising_and_five_trials_give_good(judged):
     policy = Pid(TASK)
     trials = episodes(TASK, policy, 5, seed=1)
-    verdicts = [
-        bagpilot.assess(TASK, policy, logged(TASK, tmp_path, RANDOM + trials[:count]))
-        for count in (0, 4, 5)
-    ]
+    verdicts = [judged(policy, trials[:count]) for count in (0, 4, 5)]
     assert [each.verdict for each in verdicts] == ["promising", "promising", "good"]
     assert "1 more whole episode" in verdicts[1].advice[-1]
-    assert bagpilot.assess(TASK, Pid(TASK, p=-1), logged(TASK, tmp_path, RANDOM)).verdict == "poor"
+    assert judged(Pid(TASK, p=-1)).verdict == "poor"
 
 
 @pytest.mark.parametrize(("failures", "verdict"), [(1, "good"), (2, "unknown"), (3, "poor")])
-def test_trials_outweigh_the_model(tmp_path, failures, verdict):
+def test_trials_outweigh_the_model(judged, failures, verdict):
     policy = Pid(TASK)
     trials = episodes(TASK, policy, 10 - failures, 1)
     trials += episodes(TASK, policy, failures, 2, gain=overheats)
-    found = bagpilot.assess(TASK, policy, logged(TASK, tmp_path, RANDOM + trials))
+    found = judged(policy, trials)
     assert found.verdict == verdict
     assert f"succeeded in {10 - failures} of 10" in found.reasons[0]
 
@@ -44,12 +52,12 @@ def test_lasting_is_no_success_where_nothing_can_fail(tmp_path):
     assert "`track`" in found.advice[0]
 
 
-def test_a_missing_rate_is_noticed(tmp_path):
+def test_a_missing_rate_is_noticed(tmp_path, judged):
     task = cart_task(observation=["x"])
     found = bagpilot.assess(task, Pid(task), logged(task, tmp_path, RANDOM))
     assert found.verdict == "poor"
     assert any("{difference: x}" in advice for advice in found.advice)
-    seeing = bagpilot.assess(TASK, Pid(TASK, d=0), logged(TASK, tmp_path, RANDOM))
+    seeing = judged(Pid(TASK, d=0))
     assert seeing.verdict == "poor"
     assert not any("difference" in advice for advice in seeing.advice)
 
@@ -80,7 +88,7 @@ def test_recordings_of_different_robots_are_named(tmp_path, gain):
     assert (found.verdict, len(named)) == (("promising", 0) if gain == 1 else ("unknown", 1))
 
 
-def test_a_logged_controller_is_compared_in_its_own_units(tmp_path):
+def test_a_logged_controller_is_compared_in_its_own_units(tmp_path, judged):
     old, new = Pid(TASK, p=4, d=1.2), Pid(TASK)
     samples = logged(TASK, tmp_path, RANDOM, episodes(TASK, old, 6, seed=1))
     comparison = bagpilot.assess(TASK, new, samples).comparison
@@ -95,12 +103,12 @@ def test_a_logged_controller_is_compared_in_its_own_units(tmp_path):
         assert overshoot == pytest.approx(np.median(-x.min(axis=1)), abs=0.01)
         travel = np.abs(np.diff(runs[:, :-1, 2])).mean() / PERIOD
         assert told.commands["command"]["travel"] == pytest.approx(travel, rel=0.25)
-    assert bagpilot.assess(TASK, new, logged(TASK, tmp_path, RANDOM)).comparison is None
+    assert judged(new).comparison is None
 
 
-def test_margins_are_those_of_the_true_plant(tmp_path):
+def test_margins_are_those_of_the_true_plant(judged):
     policy = Pid(TASK)
-    margins = bagpilot.assess(TASK, policy, logged(TASK, tmp_path, RANDOM)).forecast.margins
+    margins = judged(policy).forecast.margins
 
     def works(gain):
         runs = episodes(TASK, policy, 9, gain=lambda _: gain)

@@ -122,9 +122,13 @@ def outcomes_by_start(forecast: Forecast) -> Figure | None:
 
 
 def side_by_side(task: Task, comparison: Comparison, recorded_as: str, predicted_as: str) -> Figure:
-    """A column for the shortest recorded stretch, and one for the longest."""
+    """A column for the worst recorded stretch, by its length and error, and one for the best."""
     recorded, tracked = comparison.recorded, list(task.outcome.errors)[:_SIGNALS]
-    order = sorted(range(len(recorded)), key=lambda at: len(recorded[at].commands))
+    merits = [
+        (len(trace.errors), -np.square(trace.errors / task.outcome.tolerances).sum())
+        for trace in recorded
+    ]
+    order = sorted(range(len(recorded)), key=merits.__getitem__)
     stretches = list(dict.fromkeys([order[0], order[-1]]))
     others = [n for n in task.observation_names if n not in tracked and n not in task.set_points]
     rows = [("tracked", at, name) for at, name in enumerate(tracked)]
@@ -138,11 +142,11 @@ def side_by_side(task: Task, comparison: Comparison, recorded_as: str, predicted
     for column, stretch in zip(panels.T, stretches, strict=True):
         old = recorded[stretch]
         for axes, (part, at, name) in zip(column, rows, strict=True):
-            lines = [(getattr(old, part), "#d9822b", recorded_as)]
-            lines += [
+            lines = [
                 (getattr(new, part), "#2b6cb0", predicted_as)
                 for new in comparison.predicted[stretch :: len(recorded)]
             ]
+            lines += [(getattr(old, part), "#d9822b", recorded_as)]
             lines += [(old.tracked - old.errors, "black", "target")] * (part == "tracked")
             for table, colour, label in lines:
                 seconds = task.period * np.arange(1, len(table) + 1)
