@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from numpy.linalg import LinAlgError
+
 from bagpilot.assess import advice as next_steps
 from bagpilot.assess.checks import BOTH, Check, checks_of, missing_memory
 from bagpilot.assess.comparison import Comparison, with_logged
@@ -152,11 +154,12 @@ def _by_model(found: Assessment, task: Task, policy: Policy, model: Model | None
     seed = provenance.get("seed")
     seed = seed if isinstance(seed, int) and seed >= 0 else 0
     if not isinstance(policy, BatchPolicy):
-        found.reasons.append("No model can run this kind of policy, so only trials can judge it.")
+        if not found.trials.whole:
+            found.reasons.append("No model can run this kind of policy: only trials can judge it.")
         return "unknown"
     try:
         model = model or fit_model(task, found.samples, bool(provenance.get("mirrored")), seed)
-    except BagpilotError as error:
+    except (BagpilotError, LinAlgError) as error:  # which must not cost the policy
         found.reasons.append(f"There is no model: {error}.")
         return "unknown"
     forecast = found.forecast = Forecast(model, policy, seed)
