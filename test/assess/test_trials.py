@@ -7,7 +7,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import bagpilot
-from bagpilot.assess.trials import find_trials
+from bagpilot.assess.trials import find_trials, untried_set_points
 from bagpilot.policy.base import Policy
 
 REAL = cart_task()
@@ -131,3 +131,11 @@ def test_collect_without_exploring_gives_the_episodes_that_eval_judges():
     assert [(t.steps, t.outcome == "succeeded") for t in trials.each] == [
         *zip(truth.steps, truth.successes, strict=True)
     ]
+
+
+def test_a_set_point_that_the_trials_never_moved_is_named(tmp_path):
+    task = cart_task(signals={"goal": {"set_point": [-1, 1]}})
+    samples = logged(REAL, tmp_path, episodes(REAL, Pid(REAL), 2))
+    samples.signals = {"goal": np.zeros(len(samples))}
+    trials = find_trials(task, Pid(task), samples)
+    assert untried_set_points(task, samples, trials) == ["Its trials tried goal only from 0 to 0."]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bagpilot.arrays import Bools, Floats, Ints
+from bagpilot.assess.precision import read_signals
 from bagpilot.assess.recognition import Drive, drives
 from bagpilot.policy.base import Policy
 from bagpilot.samples.transitions import Samples
@@ -67,6 +68,17 @@ def find_trials(task: Task, policy: Policy, samples: Samples) -> Trials:
     found = list(drives(task, policy, samples)) if len(samples) else []
     trials = [_judged(task, samples[drive.rows], drive) for drive in found]
     return Trials(_excused(samples, found, trials))
+
+
+def untried_set_points(task: Task, samples: Samples, trials: Trials) -> list[str]:
+    """Words on each set point of which the trials tried under half the range."""
+    rows = np.concatenate([trial.rows for trial in trials.each])
+    read, told = read_signals(task, samples[rows]), []
+    for name in [name for name in task.set_points if name in read]:
+        if np.ptp(read[name]) < np.ptp(task.set_points[name].set_point or ()) / 2:
+            low, high = read[name].min(), read[name].max()
+            told.append(f"Its trials tried {name} only from {low:.3g} to {high:.3g}.")
+    return told
 
 
 def beyond_limits(task: Task, signals: Mapping[str, Floats]) -> dict[str, Bools]:

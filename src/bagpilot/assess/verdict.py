@@ -17,6 +17,7 @@ from bagpilot.assess.trials import (
     UNFINISHED,
     Trials,
     find_trials,
+    untried_set_points,
 )
 from bagpilot.assess.wild_readings import without_wild_readings
 from bagpilot.errors import BagpilotError
@@ -106,6 +107,7 @@ def assess(
             found.advice = ["Give the task `track`, `success` or `terminated`."]
             return found
         by_trials, told = _by_trials(found.trials)
+        told += untried_set_points(task, samples, found.trials) if by_trials == "good" else []
         by_model = _by_model(found, task, policy, model)
         found.verdict = _weighed(found.trials, by_trials, by_model)
         found.reasons[:0] = told
