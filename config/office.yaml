@@ -5,7 +5,7 @@ period: 0.2   # a TurtleBot3 scans five times a second
 observation:
   x: {tf: [map, base_link], field: x}
   y: {tf: [map, base_link], field: y}
-  yaw: {tf: [map, base_link], field: yaw}
+  yaw: {tf: [map, base_link], field: yaw, wrap: true}
   # Until a goal is published it lies far outside the building, and the robot stands still.
   goal_x: &goal
     {topic: goal_pose, type: geometry_msgs/msg/PoseStamped, field: pose.position.x,
@@ -26,13 +26,14 @@ terminated: hypot(goal_x - x, goal_y - y) < 0.2
 reward: terminated
 success: terminated
 max_steps: 9000
+ready: hypot(goal_x - x, goal_y - y) > 0.3   # on a robot, the next goal begins the next episode
 
 world:
   kind: office
   map: office_floor.yaml
   time_step: 0.025
   solver_iterations: 20
-  camera: {distance: 9, pitch: -70}
+  camera: {distance: 6, pitch: -70}
 
 # One drive sees it all. Its goal lies in the open, where it is in nobody's way.
 explore: {kind: frontier, episodes: 1, max_steps: 200000, start: {clearance: 0.8}}

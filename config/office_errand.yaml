@@ -18,5 +18,6 @@ signals:
 
 terminated: has_key and hypot(lock_x - x, lock_y - y) < 0.2
 reward: 10 * (has_key - prev.has_key) + 40 * terminated
+ready: null
 
 learner: {goal: null}   # what to do, and in which order, is found in the rewards

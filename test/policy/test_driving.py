@@ -50,7 +50,7 @@ def test_the_explorer_sees_everything_in_minutes_and_then_visits_the_goal(buildi
 
 def test_without_a_goal_the_explorer_ends_by_itself(tmp_path):
     far = {"observation__goal_x": None, "observation__goal_y": None, "terminated": "0"}
-    samples = bagpilot.collect(office(write_map(tmp_path, (7, 2)), **far))
+    samples = bagpilot.collect(office(write_map(tmp_path, (7, 2)), ready=None, **far))
     assert samples.truncated[-1] and len(samples) < 300
 
 

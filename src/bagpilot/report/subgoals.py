@@ -39,17 +39,22 @@ def decision_graph(task: Task, policy: Policy, samples: Samples) -> Figure | Non
         return None
     density, apart, regions = policy.rooms.decision_graph.T
     chosen = regions >= 0
-    figure = new_figure(6, 4)
-    axes = figure.add_subplot()
-    axes.scatter(density[~chosen], apart[~chosen], s=12, c="grey")
-    colours = _colours(regions[chosen].astype(int))
-    axes.scatter(density[chosen], apart[chosen], s=90, c=colours, edgecolors="black")
-    by_clearance = policy.layout.by_clearance
-    axes.set(
-        title=f"Decision graph: {chosen.sum()} centres",
-        xlabel="clearance of a peak" if by_clearance else "density",
-        ylabel="height above its saddle" if by_clearance else "distance to a denser place",
-    )
+    figure = new_figure(9, 3.8)
+    graph, ranking = figure.subplots(1, 2)
+    sizes = np.where(chosen, 90, 12)
+    colours = np.where(chosen[:, None], _colours(regions.astype(int)), to_rgba("grey"))
+    graph.scatter(density, apart, s=sizes, c=colours)
+    names = ("density", "distance to a denser place")
+    if policy.layout.by_clearance:
+        names = ("clearance of a peak", "height above its saddle")
+    graph.set(title="Decision graph", xlabel=names[0], ylabel=names[1])
+    top = np.argsort(-density * apart, kind="stable")[: chosen.sum() + 16]
+    ranking.scatter(np.arange(len(top)) + 1, (density * apart)[top], s=sizes[top], c=colours[top])
+    ranking.locator_params(axis="x", integer=True)
+    ranking.set(title=f"Centres: {chosen.sum()}", xlabel="rank", ylabel="product of the two")
+    for axes in (graph, ranking):
+        axes.update_datalim([(0, 0)])
+        axes.autoscale_view()
     return figure
 
 

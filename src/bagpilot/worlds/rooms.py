@@ -10,8 +10,10 @@ from bagpilot.markers import Marker
 from bagpilot.task.behaviours.compass import compass_of
 from bagpilot.task.settings.rooms import RoomsSettings
 from bagpilot.task.task import Task
+from bagpilot.worlds.base import Picture
 from bagpilot.worlds.bullet import bullet
 from bagpilot.worlds.floor import FLOOR_SIGNALS, Floor
+from bagpilot.worlds.floor_plan import draw_floor
 from bagpilot.worlds.wheeled import WheeledWorld
 
 
@@ -53,6 +55,11 @@ class RoomsWorld(WheeledWorld):
 
     def markers(self) -> list[Marker]:
         return self.floor.markers()
+
+    def render(self, width: int, height: int) -> Picture:
+        if self.settings.camera.follow:
+            return super().render(width, height)
+        return draw_floor(self.floor, self.pose(), width, height)
 
     def camera_target(self) -> Sequence[float]:
         return super().camera_target() if self.settings.camera.follow else self._middle.tolist()

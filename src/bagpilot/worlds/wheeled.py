@@ -1,15 +1,18 @@
 """A differential drive on a level floor, in PyBullet."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from bagpilot.errors import BagpilotError
 from bagpilot.markers import Marker
+from bagpilot.task.messages.poses import Pose
 from bagpilot.task.settings.rooms import WheeledSettings
 from bagpilot.task.task import Task
 from bagpilot.worlds.base import Picture
 from bagpilot.worlds.bullet import BulletWorld, bullet
+from bagpilot.worlds.scenery import LINOLEUM, Scenery
 
 
 class WheeledWorld(BulletWorld):
@@ -25,7 +28,7 @@ class WheeledWorld(BulletWorld):
         self._torques = [self.call("getJointInfo", self.body, w)[10] or 1.0 for w in self._wheels]
         self._radius, self._half_track = settings.wheel_radius, settings.wheel_separation / 2
         lowest = min(self.call("getAABB", self.body, wheel)[0][2] for wheel in self._wheels)
-        self._height = self.call("getBasePositionAndOrientation", self.body)[0][2] - lowest
+        self._height = self.base.motion().position[2] - lowest
         low, high = self.call("getAABB", self.body)
         self.width = float(max(high[0] - low[0], high[1] - low[1]))
         self._ground = self.add_ground()
@@ -39,11 +42,12 @@ class WheeledWorld(BulletWorld):
     def put_robot(self, x: float, y: float, yaw: float) -> None:
         for wheel in self._wheels:
             bullet.resetJointState(self.body, wheel, 0, 0, self.client)
-        self.place((x, y, self._height), bullet.getQuaternionFromEuler((0, 0, yaw)))
+        pose = Pose((x, y, self._height), bullet.getQuaternionFromEuler((0, 0, yaw)))
+        self.place(*pose.then(self.base.centre))
 
     def pose(self) -> tuple[float, float, float]:
         """x, y and yaw."""
-        (x, y, _), orientation = bullet.getBasePositionAndOrientation(self.body, self.client)
+        (x, y, _), orientation, _, _ = self.base.motion()
         return x, y, bullet.getEulerFromQuaternion(orientation)[2]
 
     def touches_wall(self) -> bool:
@@ -68,6 +72,14 @@ class WheeledWorld(BulletWorld):
     def render(self, width: int, height: int) -> Picture:
         self._show_objects()
         return super().render(width, height)
+
+    def prepare_view(self, target: Sequence[float]) -> None:
+        self._scenery.follow(target)
+
+    @cached_property
+    def _scenery(self) -> Scenery:
+        """Built when first seen, since every further body slows the engine."""
+        return Scenery(self, self._ground, 1.0, LINOLEUM)
 
     def look(self, marker: Marker) -> int:
         """A visual shape like the marker's."""

@@ -82,7 +82,10 @@ def map_free_space(robot: Robot, samples: Samples, fatal: Bools) -> Mapped:
     positions = as_points(samples.next_observations[:, robot.position])
     cells = (positions - corner) / CELL
     driven = cells.imag.astype(int), cells.real.astype(int)
-    costs = cell_costs(clearance_of(evidence < 0), robot.radius)
+    clearance = clearance_of(evidence < 0)
+    visited = np.zeros(clearance.shape, bool)
+    visited[driven] = True
+    costs = cell_costs(clearance, robot.radius, visited)
     passable = _joined_to(costs < np.inf, driven)
     if not passable.any():
         raise BagpilotError(
@@ -99,8 +102,6 @@ def map_free_space(robot: Robot, samples: Samples, fatal: Bools) -> Mapped:
 
     # An opening that the robot would only just fit through is not worth another drive.
     frontier = passable & near_frontier(evidence, robot.radius + CELL) & bool(robot.sectors)
-    visited = np.zeros_like(passable)
-    visited[driven] = True
     frontier &= ~ndimage.maximum_filter(visited, 7)  # from there it has been looked at
     space = FreeSpace(
         np.where(passable, costs, 0).astype(np.float32),
@@ -115,8 +116,11 @@ def _occupancy(robot: Robot, samples: Samples) -> OccupancyGrid:
     grid, left, reached = OccupancyGrid(robot), samples.observations, samples.next_observations
     turns = np.angle(np.exp(1j * (reached[:, robot.heading] - left[:, robot.heading])))
     starts, ends = (as_points(side[:, robot.position]).tolist() for side in (left, reached))
+    newer = set((np.flatnonzero(np.diff(samples.origins)) + 1).tolist())
     last, skipped = complex(math.inf), 0
     for row, (start, end) in enumerate(zip(starts, ends, strict=True)):
+        if row in newer:
+            grid.age()
         if abs(end - start) < _LONGEST_STRIDE and not robot.sectors:
             grid.add_track(start, end)
         skipped += 1

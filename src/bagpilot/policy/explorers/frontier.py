@@ -64,6 +64,7 @@ class FrontierExplorer(Agent):
         self._grid, self._driver = OccupancyGrid(robot), Driver(robot)
         self._clearance, self._frontier = Raster(CELL, np.float32), Raster(CELL, bool)
         self._visited, self._impassable = Raster(CELL, bool), Raster(CELL, bool)
+        self._driven = Raster(CELL, bool)
         self._exploring, self._review_in = True, 0.0
         self._yaw: float | None = None
 
@@ -73,6 +74,7 @@ class FrontierExplorer(Agent):
         self._yaw = view.yaw
         self._grid.add(view, turned)
         self._visited[box_around(view.position, 0.2)][:] = True
+        self._driven[box_around(view.position, 0)][:] = True
         targets = {
             pair: complex(observation[pair[0]], observation[pair[1]]) for pair in self._pairs
         }
@@ -110,7 +112,7 @@ class FrontierExplorer(Agent):
         if self._exploring and not self._frontier[box_around(path[-1], 0)].any():
             return False
         room = [self._clearance[box_around(point, 0)].item() for point in path[1:25]]
-        return min(room, default=math.inf) >= self._robot.radius
+        return min(room, default=math.inf) >= self._robot.radius - CELL / 2
 
     def _choose(self, view: View, targets: dict[tuple[int, int], complex]) -> None:
         assert self._grid.box is not None
@@ -136,7 +138,7 @@ class FrontierExplorer(Agent):
 
     def _plan(self, view: View, box: Box, shunned: list[complex], target: complex | None) -> bool:
         """Give the driver a path within the box, to the target or else the nearest frontier."""
-        costs = cell_costs(self._clearance[box], self._robot.radius)
+        costs = cell_costs(self._clearance[box], self._robot.radius, self._driven[box])
         passable = (costs < np.inf) & ~self._impassable[box]
         rows, columns = np.nonzero(passable)
         places = corner_of(box) + CELL * (columns + 0.5 + 1j * (rows + 0.5))

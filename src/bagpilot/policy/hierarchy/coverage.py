@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import ndimage
 
-from bagpilot.arrays import Ints
+from bagpilot.arrays import Bools, Ints
 from bagpilot.policy.hierarchy.floor import FreeSpace
 from bagpilot.policy.hierarchy.graph import Points, components, means
 
@@ -55,15 +55,22 @@ def unseen_places(policy: "HierarchicalPolicy") -> Points:
     if not isinstance(policy.floor, FreeSpace):
         return np.zeros(0, complex)
     frontier = policy.floor.frontier
-    stretches = ndimage.label(frontier, np.ones((3, 3)))[0][frontier] - 1
-    return _middles(policy.rooms.centres_of(frontier), stretches)
+    return _middles(policy.rooms.centres_of(frontier), _patches(frontier))
 
 
 def cut_off_places(policy: "HierarchicalPolicy") -> Points:
     """A place in each part that no move joins to the largest."""
-    links = policy.neighbours
-    places, moves = np.nonzero(links >= 0)
-    return _middles(policy.places, components(len(links), places, links[places, moves]))[1:]
+    if isinstance(policy.floor, FreeSpace):
+        parts = _patches(policy.floor.cell_costs > 0)
+    else:
+        places, moves = np.nonzero(policy.neighbours >= 0)
+        parts = components(len(policy.places), places, policy.neighbours[places, moves])
+    return _middles(policy.places, parts)[1:]
+
+
+def _patches(cells: Bools) -> Ints:
+    """For each marked cell, row by row, a number that it shares with its neighbours."""
+    return ndimage.label(cells, np.ones((3, 3)))[0][cells] - 1
 
 
 def _middles(points: Points, groups: Ints) -> Points:

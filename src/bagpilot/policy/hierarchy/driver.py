@@ -15,8 +15,9 @@ STOP = (0.0, 0.0)
 # Gaps between the robot's side and an obstacle, in metres:
 _PASSABLE = 0.015  # the least that a route may have
 _STOPPING = 0.025  # the robot does not drive on towards anything nearer
+_TIGHT = 0.06  # a route costs far more where it has less, since the robot may not get through
 _STEERING = 0.11  # it steers away from anything nearer
-_PREFERRED = 0.2  # a route costs more where it has less
+_PREFERRED = 0.2  # and somewhat more below this
 
 _TURN_GAIN = 1.8  # 1/s; low enough for 0.3 s of latency
 _FASTEST_TURN = 1.3  # rad/s; a faster one would smear the scans
@@ -27,10 +28,15 @@ _SWERVES = np.linspace(-1.4, 1.4, 57)
 _PROBES = np.array([0.25, 0.6, 1.0])
 
 
-def cell_costs(clearance: Floats, radius: float) -> Floats:
-    """The cost of driving across each cell: its width, more near a wall, infinite if too near."""
-    tightness = np.maximum(1 - (clearance - radius) / _PREFERRED, 0)
-    return np.where(clearance >= radius + _PASSABLE, CELL * (1 + 4 * tightness**2), np.inf)
+def cell_costs(clearance: Floats, radius: float, driven: Bools | bool = False) -> Floats:
+    """The cost of driving across each cell: its width, more near a wall, infinite if too near.
+
+    Where the robot has `driven`, it takes more than a blurred wall to bar the way.
+    """
+    gap = clearance - radius
+    near, tight = (np.clip(1 - gap / width, 0, 1) ** 2 for width in (_PREFERRED, _TIGHT))
+    passable = gap >= _PASSABLE - CELL / 2 * driven
+    return np.where(passable, CELL * (1 + 4 * near + 20 * tight), np.inf)
 
 
 class Driver:

@@ -16,10 +16,10 @@ from bagpilot.policy.hierarchy.robot import Robot, View
 FINE = 0.05  # metres a cell of the occupancy grid
 CELL = 2 * FINE  # metres a cell of the grid that routes are planned on
 REACH = 3.5  # metres; beyond it a sector is too wide to place a wall
-MAX_SIDE = 400.0  # metres
+MAX_AREA = 50_000  # square metres, of the rectangle around all that was seen
 
 # Evidence that a cell is occupied. It saturates, so that newer scans outweigh older ones.
-_HIT, _MISS, _SURE = 2.3, -1.0, 8.0
+_HIT, _MISS, _SURE, _FAINT = 2.3, -1.0, 8.0, 0.75
 _SMEAR = 0.1  # metres by which a hit may be misplaced if the scan is a period older than the pose
 _BLIND_MARGIN = 0.05  # metres; without a lidar, the driver is taken to have left this much room
 _SHADOW = 0.5  # square metres; a smaller patch of the unknown is not worth a visit
@@ -95,6 +95,12 @@ class OccupancyGrid:
         self._add_footprint(view.position, self._robot.radius - FINE)
         self._add_scan(view, min(REACH - FINE, _SMEAR / max(abs(turned), 1e-9)))
 
+    def age(self) -> None:
+        """Let one look overturn whatever has been seen so far."""
+        if self.box:
+            evidence = self.evidence(self.box)
+            np.clip(evidence, -_FAINT, _FAINT, out=evidence)
+
     def add_track(self, start: complex, end: complex) -> None:
         """For a robot without a lidar."""
         count = math.ceil(abs(end - start) / FINE)
@@ -105,9 +111,9 @@ class OccupancyGrid:
     def _add_footprint(self, position: complex, radius: float) -> None:
         seen = box_around(position, REACH + 0.5)
         self.box = box = joined(self.box or seen, seen)
-        if max(box[1] - box[0], box[3] - box[2]) * CELL > MAX_SIDE:
+        if (box[1] - box[0]) * (box[3] - box[2]) * CELL**2 > MAX_AREA:
             raise BagpilotError(
-                f"the robot's positions lie over {MAX_SIDE:g} m apart, which is the most that can "
+                f"the robot's positions span over {MAX_AREA:,} m², which is the most that can "
                 "be mapped: check that the pose is in metres, and in one frame"
             )
         cells, distances, _ = self._around(position, math.ceil(radius / FINE))
@@ -150,9 +156,18 @@ def coarse(fine: NDArray[Any]) -> NDArray[Any]:
     return np.maximum(rows[:, ::2], rows[:, 1::2])
 
 
+def distances_within(cells: Bools) -> NDArray[np.float32]:
+    """From each marked cell to the nearest unmarked one, in cells and in little memory."""
+    nearest = ndimage.distance_transform_edt(cells, return_distances=False, return_indices=True)
+    nearest[0] -= np.arange(cells.shape[0], dtype=np.int32)[:, None]
+    nearest[1] -= np.arange(cells.shape[1], dtype=np.int32)
+    nearest *= nearest
+    return np.sqrt(np.add(nearest[0], nearest[1], out=nearest[0]), dtype=np.float32)
+
+
 def clearance_of(free: Bools) -> Floats:
     """From fine cells, how far each planning cell's best point is from all that is not free."""
-    distances = coarse(ndimage.distance_transform_edt(free))
+    distances = coarse(distances_within(free))
     return (np.maximum(distances - 0.5, 0) * FINE).astype(np.float32)
 
 
@@ -160,9 +175,7 @@ def near_frontier(evidence: Floats, radius: float) -> Bools:
     """The planning cells within half a metre of an edge of the unknown that a robot could cross."""
     free = evidence < 0
     # Where the robot's middle might fit, in a patch that is more than a shadow.
-    unseen = (evidence == 0) & (
-        ndimage.distance_transform_edt(evidence <= 0) * FINE > radius + FINE
-    )
+    unseen = (evidence == 0) & (distances_within(evidence <= 0) > radius / FINE + 1)
     patches, _ = ndimage.label(unseen)
     large = np.bincount(patches.ravel()) * FINE**2 >= _SHADOW
     edges = free & ndimage.binary_dilation(unseen & large[patches])

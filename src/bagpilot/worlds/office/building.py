@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import dijkstra
 from bagpilot.arrays import Bools, Ints
 from bagpilot.errors import BagpilotError
 from bagpilot.policy.hierarchy.graph import Points, grid_graph, grid_links, trace
+from bagpilot.policy.hierarchy.mapping import distances_within
 from bagpilot.worlds.office.nav2_map import FREE, OCCUPIED, Nav2Map
 
 _COARSEST = 0.0501  # metres; larger pixels are divided, so that clearances are precise
@@ -38,9 +39,7 @@ class Building:
         for x1, y1, x2, y2 in shut:
             self._shut(complex(x1, y1), complex(x2, y2))
         # From each cell's centre to the edge of the nearest wall, in metres.
-        self.clearance = np.float32(self.resolution) * (
-            ndimage.distance_transform_edt(self.free).astype(np.float32) - 0.5
-        )
+        self.clearance = (distances_within(self.free) - 0.5) * self.resolution
 
     def centres(self, cells: Ints) -> Points:
         """Of cells that are numbered row by row."""

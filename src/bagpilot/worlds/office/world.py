@@ -93,8 +93,8 @@ class OfficeWorld(WheeledWorld):
         self._feel(0.0)
         left, self._position = self._position, complex(*self.pose()[:2])
         self._driven += abs(self._position - left)
-        for thing, gap in self._nearest.items():
-            self._nearest[thing] = min(gap, abs(self.placed[thing] - self._position))
+        for thing, nearest in self._nearest.items():
+            self._nearest[thing] = min(nearest, abs(self.placed[thing] - self._position))
         self._scan = None
 
     def signals(self) -> dict[str, float]:
