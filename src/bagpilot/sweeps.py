@@ -90,7 +90,7 @@ def _run(task: Task, samples: Samples | None, seed: int, tests: int) -> Run:
     run: Run = {"seed": seed, "transitions": len(samples)}
     try:
         with serial_blas():  # as in a worker, so that sums are the same wherever this runs
-            result = train(task, samples, seed=seed, judge=False)
+            result = train(task, samples, seed=seed)
     except BagpilotError as error:  # too little data is a result
         return {**run, "success_rate": 0.0, "error": str(error)}
     outcome = evaluate(task, result.policy, tests, seed).summary()

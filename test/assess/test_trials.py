@@ -125,7 +125,7 @@ def test_readings_of_other_moments_are_allowed_for_only_where_they_were_joined_b
 
 def test_collect_without_exploring_gives_the_episodes_that_eval_judges():
     task = bagpilot.load_task("pendulum_textbook", {"max_steps": 60, "explore.max_steps": 9})
-    policy = bagpilot.train(task, bagpilot.collect(task, 30), judge=False).policy
+    policy = bagpilot.train(task, bagpilot.collect(task, 30)).policy
     truth = bagpilot.evaluate(task, policy, 12, seed=3)
     trials = find_trials(task, policy, bagpilot.collect(task, 12, 3, policy=policy, epsilon=0))
     assert [(t.steps, t.outcome == "succeeded") for t in trials.each] == [

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from cart_rig import LISTED, PERIOD, Pid, cart_task, episodes, logged, write_log
@@ -125,8 +127,12 @@ def test_train_stores_the_verdict_and_assess_brings_it_up_to_date(cli):
     (cli.folder / "cart.yaml").write_text(task.spec.model_dump_json(exclude_unset=True))
     explored = write_log(cli.folder / "explored.csv", episodes(task, None, 40, steps=40))
     samples = bagpilot.load_samples(task, explored)
-    trained = bagpilot.train(task, samples).policy
-    assert trained.info.provenance["verdict"] == bagpilot.assess(task, trained, samples).verdict
+    result = bagpilot.train(task, samples)
+    assert "assessment" not in vars(result)  # LSPI does not wait for a model
+    trained = pickle.loads(pickle.dumps(result.policy))
+    saved = bagpilot.load_policy(result.policy.save(cli.folder / "policy.npz"))
+    told = [each.info.provenance["verdict"] for each in (trained, saved, result.policy)]
+    assert told == [result.summary()["verdict"]] * 3
     policy = GreedyPolicy(trained.info, Polynomial([0, 1], 1), [[0, 9, 5], [1, 0, 0], [0, -9, -5]])
     assert bagpilot.assess(task, policy, samples).verdict == "promising"
     path = policy.save(cli.folder / "policy.npz")

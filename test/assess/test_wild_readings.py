@@ -50,6 +50,6 @@ def test_real_events_are_kept(tmp_path):
 def test_a_learner_without_a_model_never_sees_it(tmp_path):
     learner = {"algorithm": "lspi", "basis": {"kind": "polynomial", "degree": 2}}
     task = cart_task(**LISTED, learner=learner)
-    result = bagpilot.train(task, logged(task, tmp_path, spoiled(task, 9, 1)), judge=False)
+    result = bagpilot.train(task, logged(task, tmp_path, spoiled(task, 9, 1)))
     assert "655.35" in result.warnings[0]
     assert result.policy.info.data_range["speed"][1] < 5

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from functools import cache
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from bagpilot.arrays import Ints
+from bagpilot.arrays import Floats, Ints
 from bagpilot.assess.replay import Replay, replay
 from bagpilot.policy.base import Policy
 from bagpilot.samples.transitions import Samples
@@ -19,7 +19,8 @@ _HELD = 0.02  # the share of steps in which `stop` may have been held instead
 _REAL_MISS = 0.25  # of the commands' spread
 _LISTED_MISS = 0.2  # of the steps
 _SHOWS_DRIVER = 10  # agreeing steps that show who began an episode
-_CHUNK = 200_000  # transitions
+_CHUNK = 1_000_000  # numbers observed
+_HEAD = 200  # steps
 
 
 class Drive(NamedTuple):
@@ -46,27 +47,48 @@ def recordings(samples: Samples) -> Iterator[tuple[str, Ints]]:
 
 def drives(task: Task, policy: Policy, samples: Samples) -> Iterator[Drive]:
     for name, rows in recordings(samples):
-        own = samples if len(rows) == len(samples) else samples[rows]
-        moved = np.flatnonzero((own.commands != task.rest).any(axis=1))
-        for match, episode_end in _recognised(task, policy, own, name in samples.joined):
+        commands = samples.commands[rows]
+        firsts = np.flatnonzero(np.diff(samples.episodes[rows], prepend=-1))
+        marks = _replayed(task, policy, samples, rows, firsts, name in samples.joined)
+        moved = np.flatnonzero((commands != task.rest).any(axis=1))
+        for match, episode_end in _recognised(task, commands, marks, firsts):
             last = not len(moved) or moved[-1] < episode_end
             yield Drive(rows[match.begin : match.end], not match.whole, bool(last))
 
 
+def _replayed(
+    task: Task, policy: Policy, samples: Samples, rows: Ints, firsts: Ints, joined: bool
+) -> Replay:
+    """Of one recording's `rows`. Most episodes are another driver's, which their heads show."""
+    lengths = np.diff(firsts, append=len(rows))
+    episodes = np.repeat(np.arange(len(firsts)), lengths)
+    agrees, held, refutes = np.zeros((3, len(rows)), bool)
+    marks = Replay(agrees, held, refutes, np.zeros((len(rows), task.actions.width)))
+
+    def run(chosen: Ints) -> None:
+        begins = np.flatnonzero(np.diff(episodes[chosen], prepend=-1))
+        chunks = begins * len(task.observation_names) // _CHUNK
+        for part in np.split(chosen, begins[np.unique(chunks, return_index=True)[1]])[1:]:
+            found = replay(task, policy, samples[rows[part]], joined)
+            for mark, values in zip(marks, found, strict=True):
+                mark[part] = values
+
+    run(np.flatnonzero(np.arange(len(rows)) - firsts[episodes] < _HEAD))
+    run(np.flatnonzero(((lengths > _HEAD) & ~np.logical_or.reduceat(refutes, firsts))[episodes]))
+    return marks
+
+
 def _recognised(
-    task: Task, policy: Policy, samples: Samples, joined: bool
+    task: Task, commands: Floats, marks: Replay, firsts: Ints
 ) -> list[tuple[_Match, int]]:
-    firsts = np.flatnonzero(np.diff(samples.episodes, prepend=-1))
-    ends = np.r_[firsts[1:], len(samples)]
-    cuts = [*firsts[np.unique(firsts // _CHUNK, return_index=True)[1]], len(samples)]
-    parts = [replay(task, policy, samples[a:b], joined) for a, b in pairwise(cuts)]
-    marks = Replay(*map(np.concatenate, zip(*parts, strict=True)))
+    """The matches that are no chance, each with the end of its episode."""
+    ends = np.r_[firsts[1:], len(commands)]
     refuted = np.logical_or.reduceat(marks.refutes, firsts)
     agreeing = np.add.reduceat(marks.agrees * 1, firsts)
 
     @cache
     def match(episode: int) -> _Match:
-        return _match(task, samples, marks, firsts[episode], ends[episode])
+        return _match(task, commands, marks, firsts[episode], ends[episode])
 
     unrefuted = np.flatnonzero(~refuted & (agreeing > 0)).tolist()
     whole = [episode for episode in unrefuted if match(episode).whole and match(episode).agreeing]
@@ -93,12 +115,12 @@ def _recognised(
     return [(match(episode), int(ends[episode])) for episode in sorted(found)]
 
 
-def _match(task: Task, samples: Samples, marks: Replay, first: int, end: int) -> _Match:
+def _match(task: Task, commands: Floats, marks: Replay, first: int, end: int) -> _Match:
     """From the end of an idle start to the first command that is not the policy's."""
     agrees, held, refutes = (mark[first:end] for mark in marks[:3])
     length = int(refutes.argmax()) if refutes.any() else len(refutes)
     whole, holds = length == len(refutes), np.flatnonzero(held[:length])
-    moving = np.flatnonzero((samples.commands[first : first + length] != task.rest).any(axis=1))
+    moving = np.flatnonzero((commands[first : first + length] != task.rest).any(axis=1))
     if not len(moving):
         return _Match(first, first + length, 0 if len(holds) else length, whole)
     begin = holds[holds < moving[0]].max(initial=-1) + 1
@@ -107,7 +129,7 @@ def _match(task: Task, samples: Samples, marks: Replay, first: int, end: int) ->
     if len(holds) > _HELD * (length - begin) + (length - begin >= _SHOWS_DRIVER):
         whole, length = False, holds[0]
     rows = first + begin + np.flatnonzero(agrees[begin:length])
-    commands, miss = samples.commands[rows], marks.miss[rows]
+    commands, miss = commands[rows], marks.miss[rows]
     if not len(rows):
         close = False
     elif task.actions.discrete:

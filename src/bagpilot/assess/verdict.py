@@ -84,8 +84,12 @@ class Assessment:
         earlier = policy.info.provenance.get("trials")
         if isinstance(earlier, int) and earlier > self.trials.counted and self.verdict != "poor":
             return False
-        policy.note(verdict=self.verdict, because=self.reasons, trials=self.trials.counted)
+        policy.note(**self.notes())
         return True
+
+    def notes(self) -> dict[str, Any]:
+        """What a policy's provenance keeps."""
+        return {"verdict": self.verdict, "because": self.reasons, "trials": self.trials.counted}
 
 
 def assess(

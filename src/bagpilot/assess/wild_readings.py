@@ -15,7 +15,7 @@ _ORDINARY = 0.9  # the share of changes that are ordinary at least
 _FEWEST = 20  # changes, to tell what is ordinary
 _LONGEST = 5  # states; a signal that stays away for longer has really moved
 _TAINT = 0.01  # of an observation's spread: what a filter or an integral may keep of a wild reading
-_SAMPLED, _NAMED = 20_000, 3
+_SAMPLED, _NAMED = 2000, 3
 
 
 def without_wild_readings(task: Task, samples: Samples) -> Samples:

@@ -18,12 +18,11 @@ def train(
     algorithm: str | None = None,
     *,
     seed: int = 0,
-    judge: bool = True,
     progress: Progress = silent,
 ) -> Result:
     """Learn a policy from the samples alone. The same seed gives the same policy.
 
-    Without `judge` the verdict is `unknown`, and a learner that needs no model saves fitting one.
+    The verdict is worked out when it is first read, or when the policy is saved.
     """
     settings = learner_settings(task, algorithm)
     if not settings.takes_commands and not task.actions.discrete:
@@ -50,13 +49,7 @@ def train(
         result=result.summary(),
         changes=result.changes,
         terminations=int(used.terminated.sum()),
-        verdict="unknown",
     )
-    if judge:
-        from bagpilot.assess.verdict import assess  # the model's libraries are slow to import
-
-        progress("judging", 0, 1)
-        result.assessment = assess(task, result.policy, samples, model=result.model)
-        result.assessment.store(result.policy)
-        result.details |= result.assessment.summary()
+    result.judged_by = task, samples
+    result.policy.defer_verdict(result.verdict_notes)
     return result

@@ -4,7 +4,7 @@ import json
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from io import BytesIO
 from pathlib import Path
 from tokenize import TokenError
@@ -18,6 +18,7 @@ from bagpilot import plugins
 from bagpilot.errors import BagpilotError
 from bagpilot.files import POLICY, PathLike
 from bagpilot.policy.agents import Agent
+from bagpilot.policy.pending import PendingVerdict
 from bagpilot.samples.transitions import Samples
 from bagpilot.task.actions import Action
 from bagpilot.task.contract import Contract
@@ -96,7 +97,15 @@ class Policy(ABC):
 
     def note(self, **facts: Any) -> None:
         """Add JSON values to the provenance that the file keeps."""
-        provenance = {**self.info.provenance, **facts}
+        earlier = self.info.provenance
+        provenance = {**earlier, **facts}
+        if isinstance(earlier, PendingVerdict) and "verdict" not in provenance:
+            provenance = PendingVerdict(provenance, earlier.judge)
+        self.info = self.info.model_copy(update={"provenance": provenance})
+
+    def defer_verdict(self, judge: Callable[[], Mapping[str, Any]]) -> None:
+        """Have `judge` give the notes of the verdict, when that is first read or saved."""
+        provenance = PendingVerdict(self.info.provenance, judge)
         self.info = self.info.model_copy(update={"provenance": provenance})
 
     def check(self, task: Task) -> None:
@@ -108,6 +117,7 @@ class Policy(ABC):
             )
 
     def to_bytes(self) -> bytes:
+        self.info.provenance.get("verdict")  # which may be pending
         settings, arrays = self.parts()
         header = {
             "format": max(self.format, self.info.contract.format),

@@ -31,6 +31,7 @@ def command(
             check_figures(task.spec.pictures, pictures)
         samples = bagpilot.load_samples(task, *recordings)
         result = bagpilot.train(task, samples, algorithm, seed=seed, progress=progress)
+        progress("judging", 0, 1)
         summary = {"policy": result.policy.save(output), "episodes": samples.episode_count}
         if pictures:
             summary["pictures"] = save_figures(task_figures(task, result.policy, samples), pictures)
