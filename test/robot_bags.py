@@ -2,11 +2,19 @@
 
 import numpy as np
 from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from bagpilot.task.loading import make_task
 
 STORE = get_typestore(Stores.ROS2_HUMBLE)
+for _name, _text in {
+    "control_msgs/msg/InterfaceValue": "string[] interface_names\nfloat64[] values",
+    "control_msgs/msg/DynamicJointState": (
+        "std_msgs/Header header\nstring[] joint_names\nInterfaceValue[] interface_values"
+    ),
+    "kart_msgs/msg/Drive": "float32 steering\nfloat32 speed\nfloat32 jerk",
+}.items():
+    STORE.register(get_types_from_msg(_text, _name))
 EPOCH_NS = 1_700_000_000 * 10**9
 TASK = {
     "name": "robot",
@@ -48,6 +56,60 @@ def number(value):
 def twist(x=0.0, y=0.0, turn=0.0):
     vectors = (message("geometry_msgs/Vector3", *v) for v in [(x, y, 0.0), (0.0, 0.0, turn)])
     return message("geometry_msgs/Twist", *vectors)
+
+
+def dynamic_joints(**interfaces):
+    """Each joint's interfaces, by name."""
+    values = [
+        message("control_msgs/InterfaceValue", list(own), np.array([*own.values()], float))
+        for own in interfaces.values()
+    ]
+    return message("control_msgs/DynamicJointState", header(), list(interfaces), values)
+
+
+def quaternion(parts=(0, 0, 0, 1)):
+    return message("geometry_msgs/Quaternion", *map(float, parts))
+
+
+def imu(orientation, stamp=None, rates=(0, 0, 0)):
+    turning, still = (message("geometry_msgs/Vector3", *map(float, v)) for v in (rates, [0] * 3))
+    fields = [quaternion(orientation), turning, still]
+    return message("sensor_msgs/Imu", header(stamp), *(x for f in fields for x in (f, np.zeros(9))))
+
+
+def scan(ranges, first=0.0, step=None, stamp=None):
+    """It measures from 0.125 m to 3.5 m."""
+    step = step or 2 * np.pi / len(ranges)
+    limits = first, first + step * (len(ranges) - 1), step, 0.0, 0.0, 0.125, 3.5
+    arrays = np.array(ranges, np.float32), np.zeros(0, np.float32)
+    return message("sensor_msgs/LaserScan", header(stamp), *limits, *arrays)
+
+
+def transforms(*links, stamp=None):
+    """Each link is (parent, child, translation) and perhaps a quaternion."""
+    made = []
+    for parent, child, translation, *rotation in links:
+        shift = message("geometry_msgs/Vector3", *map(float, translation))
+        transform = message("geometry_msgs/Transform", shift, quaternion(*rotation))
+        made.append(
+            message("geometry_msgs/TransformStamped", header(stamp, parent), child, transform)
+        )
+    return message("tf2_msgs/TFMessage", made)
+
+
+def pose(frame, x, y):
+    point = message("geometry_msgs/Point", float(x), float(y), 0.0)
+    body = message("geometry_msgs/Pose", point, quaternion())
+    return message("geometry_msgs/PoseStamped", header(None, frame), body)
+
+
+def clock(seconds):
+    parts = divmod(round(seconds * 1e9), 10**9)
+    return message("rosgraph_msgs/Clock", message("builtin_interfaces/Time", *parts))
+
+
+def in_order(events):
+    return sorted(events, key=lambda event: event[0])
 
 
 def drive(steps, space="", start=0.0, offset=0.0):

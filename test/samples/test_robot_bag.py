@@ -4,10 +4,22 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from robot_bags import STORE, TASK, assert_same, drive, joints, number, robot_task, twist, write_bag
+from robot_bags import (
+    STORE,
+    TASK,
+    assert_same,
+    drive,
+    in_order,
+    joints,
+    number,
+    robot_task,
+    twist,
+    write_bag,
+)
 
 from bagpilot import BagpilotError, load_samples
-from bagpilot.samples.sources.joining import Series, join
+from bagpilot.samples.sources.decisions import Series
+from bagpilot.samples.sources.joining import join
 from bagpilot.task.episode import Episode
 
 
@@ -28,10 +40,6 @@ def sensed_only(steps):
     return without(drive(steps), "/push", 0, math.inf)
 
 
-def in_order(events):
-    return sorted(events, key=lambda event: event[0])
-
-
 def test_a_decision_sees_the_newest_signal_before_its_command(load):
     samples = load(drive(6))
     np.testing.assert_allclose(samples.observations, [[n / 10, 5 * n] for n in range(6)])
@@ -41,10 +49,11 @@ def test_a_decision_sees_the_newest_signal_before_its_command(load):
     assert samples.dropped == {}
 
 
-def test_a_signal_received_with_the_command_is_too_late(load):
-    samples = load(in_order(sensed_only(3) + [(n / 10, "/push", number(0)) for n in range(4)]))
-    assert samples.observations[:, 1].tolist() == [4, 9]
-    assert samples.dropped == {"stale or missing signal": 1}
+@pytest.mark.parametrize(("command_first", "seen"), [(False, [0, 5, 10]), (True, [4, 9])])
+def test_where_receive_times_tie_the_files_order_decides(load, command_first, seen):
+    commands = [(n / 10, "/push", number(0)) for n in range(4)]
+    events = commands + sensed_only(3) if command_first else sensed_only(3) + commands
+    assert load(in_order(events)).observations[:, 1].tolist() == seen
 
 
 def test_stale_signals_are_dropped_with_the_differences_taken_from_them(load):

@@ -116,3 +116,40 @@ def test_chance_repeats_in_a_small_world_are_kept(tmp_path):
             state.position[-2:] = rng.integers(2), 0
         write_bag(tmp_path / name, events)
     assert len(load_samples(TASK, tmp_path / "a", tmp_path / "b")) == 1000
+
+
+ADDED = [
+    "observation.swing={difference: angle}",
+    "observation.calm={lowpass: swing, seconds: 0.3}",
+    "observation.sum={integral: angle}",
+    "observation.last={previous_action: true}",
+    "observation.off=angle - prev.rate",
+]
+
+
+def test_a_bag_gives_added_signals_as_if_they_had_been_recorded(tmp_path):
+    old = bagpilot.load_task("pendulum_textbook")
+    changes = [*ADDED, "mirror=null", "learner=null"]
+    new = bagpilot.load_task("pendulum_textbook", changes)
+    for task, name in ((old, "old"), (new, "new")):
+        bagpilot.collect(task, 5, seed=3, bag=tmp_path / name)
+    assert_same(load_samples(new, tmp_path / "old"), load_samples(new, tmp_path / "new"))
+    real = bagpilot.load_task(
+        "pendulum_textbook", [*changes, "actions=null", "command.range=[-50, 50]"]
+    )
+    assert set(load_samples(real, tmp_path / "old").actions[:, 0]) == {-50, 0, 50}
+
+
+def test_an_added_difference_is_never_taken_across_a_gap(tmp_path):
+    events = states()
+    task = robot_task(
+        observation={
+            **TASK.spec.model_dump(exclude_unset=True)["observation"],
+            "speed": {"difference": "angle"},
+        }
+    )
+    samples = load_samples(
+        task, write_bag(tmp_path / "bag", events[:10] + events[11:21] + events[20:])
+    )
+    assert samples.dropped == {"gap": 3}
+    np.testing.assert_allclose(samples.observations[1:, 2], 10)

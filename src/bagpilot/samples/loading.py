@@ -14,6 +14,7 @@ from bagpilot.samples.transitions import Samples
 from bagpilot.task.task import Task
 
 Recording = Bag | Table
+_YEAR_2000_NS = 946_684_800 * 10**9  # an earlier time is a simulator's
 
 
 def load_samples(task: Task, *paths: PathLike) -> Samples:
@@ -49,15 +50,21 @@ def open_recording(path: PathLike) -> Recording:
 
 def read_samples(task: Task, recordings: Iterable[Recording]) -> Samples:
     """The transitions of all recordings, each once. There may be none."""
-    parts = []
+    parts: list[Samples] = []
+    began: dict[int, int] = {}  # by the place of each part that is from a robot's bag
+    members: dict[str, list[str]] = {}
     for recording in recordings:
-        parts += (
-            _read_bag(task, recording)
-            if isinstance(recording, Bag)
-            else [read_log(task, recording)]
-        )
-    parts = without_duplicates(parts)
-    return Samples.concatenate(parts)
+        if not isinstance(recording, Bag):
+            parts.append(read_log(task, recording))
+            continue
+        for part in _read_bag(task, recording, members):
+            if part.joined and recording.scan.began_ns > _YEAR_2000_NS:
+                began[len(parts)] = recording.scan.began_ns
+            parts.append(part)
+    # Robots' bags that carry a date come oldest first, so that a learner can tell what is new.
+    moved = dict(zip(began, sorted(began, key=began.__getitem__), strict=True))
+    parts = [parts[moved.get(place, place)] for place in range(len(parts))]
+    return Samples.concatenate(without_duplicates(parts))
 
 
 def _open_all(paths: Iterable[PathLike]) -> Iterator[Recording]:
@@ -75,7 +82,7 @@ def _open_all(paths: Iterable[PathLike]) -> Iterator[Recording]:
         yield held
 
 
-def _read_bag(task: Task, bag: Bag) -> list[Samples]:
+def _read_bag(task: Task, bag: Bag, members: dict[str, list[str]]) -> list[Samples]:
     parts: list[Samples] = []
     left_out: list[str] = []
     # Where metadata.yaml lists no state, that pass is spared.
@@ -84,8 +91,10 @@ def _read_bag(task: Task, bag: Bag) -> list[Samples]:
         parts, left_out = read_state_topics(task, bag)
         names = [name for name, count in bag.scan.counts.items() if count]
     if not parts:
+        from bagpilot.samples.sources.robot_bag import read_robot_topics  # rosbags is slow to load
+
         try:
-            parts = _read_robot(task, bag, names)
+            parts = read_robot_topics(task, bag, names, members)
         except BagpilotError as error:
             if bag.scanned and not bag.scan.counts.total():
                 cause = f"{bag.path} is empty: it holds no messages"
@@ -97,9 +106,3 @@ def _read_bag(task: Task, bag: Bag) -> list[Samples]:
     unused = [f"{bag.path}: {cause}, and is left out" for cause in left_out]
     parts[0].notes += (*bag.scan.notes, *unused)
     return parts
-
-
-def _read_robot(task: Task, bag: Bag, names: list[str]) -> list[Samples]:
-    from bagpilot.samples.sources.robot_bag import read_robot_topics  # rosbags is slow to import
-
-    return read_robot_topics(task, bag, names)

@@ -17,7 +17,7 @@ from bagpilot.task.task import STEP_FIELDS, Task
 
 STEP_SLACK = 0.5  # periods by which a step may be too long or too short
 OFF_PERIOD = "not one period long"
-_BLOCK = 1 << 18  # transitions labelled at a time, so that long recordings are not copied whole
+_BLOCK = 1 << 15  # transitions labelled at a time, so that long recordings are not copied whole
 
 
 class _BulkReader(VectorReader):
@@ -130,7 +130,9 @@ def form_transitions(
         after = {name: states[name][reached[block]] for name in needed}
         labels = {name: states[name][reached[block]] for name in STEP_FIELDS if name in states}
         acted[block], steps[block] = labels["action"] != NO_ACTION, labels["step"] - 1
-        indices[block], commands[block] = _sent(task, states, reached[block], listed, source)
+        indices[block], commands[block] = commands_reaching(
+            task, states, reached[block], listed, source
+        )
         sent = task.action_values(indices[block], commands[block].T, labels["duration"])
         reward, ended = _label(task, before, after | sent, labels, source, trust_labels)
         rewards[block], terminated[block] = reward, ended != 0
@@ -211,7 +213,7 @@ def _needed_signals(task: Task, states: Columns) -> list[str]:
     ]
 
 
-def _sent(
+def commands_reaching(
     task: Task, states: Columns, rows: Ints, listed: Floats | None, source: str
 ) -> tuple[Ints, Floats]:
     """For the steps that reach `rows`, the index among the task's actions, and the command."""

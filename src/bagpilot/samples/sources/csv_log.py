@@ -4,8 +4,10 @@ import numpy as np
 
 from bagpilot.arrays import Bools, Floats, Ints
 from bagpilot.errors import BagpilotError
+from bagpilot.samples.sources.command_streams import steady
 from bagpilot.samples.sources.csv_table import Column, Table, words_of
-from bagpilot.samples.sources.joining import SILENCE, Series, check_joinable, join
+from bagpilot.samples.sources.decisions import SILENCE, Series
+from bagpilot.samples.sources.joining import check_joinable, join
 from bagpilot.samples.sources.log_clock import SECONDS, Clock, read_clock
 from bagpilot.samples.transitions import MAX_MAGNITUDE, Samples
 from bagpilot.task.task import Task
@@ -37,8 +39,9 @@ def read_log(task: Task, table: Table) -> Samples:
     if clock:
         remedy = "a time is a number, a date with its time, or a time of day"
         _refuse(table, clock.columns[0], used & ~np.isfinite(clock.values), remedy)
+    observed = {index for name, index in sensed.items() if name in task.sensed}
     for index, column in columns.items():
-        _check_cells(task, table, index, column, used, observed=index in sensed.values())
+        _check_cells(task, table, index, column, used, observed=index in observed)
 
     rows, breaks = _by_episode(task, table, used)
     commands = np.column_stack([columns[index].values[rows] for index in commanded])
@@ -47,33 +50,43 @@ def read_log(task: Task, table: Table) -> Samples:
     # Where each message has a row of its own, a reading stands as it does in a bag. Elsewhere, a
     # blank cell is a reading that was lost.
     by_message = any(
-        2 * (mask & sent).sum() < min(mask.sum(), sent.sum()) for mask in given.values()
+        2 * (mask & sent).sum() < min(mask.sum(), sent.sum())
+        for name, mask in given.items()
+        if name in task.sensed
     )
     max_age = task.max_age if by_message else task.spec.max_age or task.period / 2
     pause = max_age + task.spec.command.hold + 2 * SILENCE * task.period
     times, last = _one_clock(_seconds(task, table, clock, rows, len(commands)), breaks, pause)
     signals = {}
     for name, index in sensed.items():
-        if not given[name].any():
+        if name in task.sensed and not given[name].any():
             raise BagpilotError(f"{source}: the column '{table.names[index]}' is empty")
-        filled = slice(None) if given[name].all() else given[name]
-        signals[name] = Series(times[filled], columns[index].values[rows][filled])
+        values = columns[index].values[rows]
+        filled = np.isfinite(values) if name in task.set_points else given[name]
+        signals[name] = (
+            Series(times, values) if filled.all() else Series(times[filled], values[filled])
+        )
+    ends = times[last]
     if sent.all():
         decided = Series(times, commands)
-    elif by_message and not task.spec.command.hold:
-        decided = Series(times[sent | last], commands[sent | last])
+    elif by_message:
+        messages = Series(times[sent | last], commands[sent | last])
+        decided, last_commands = steady(task, messages, ends, source)
+        ends = np.union1d(ends, last_commands)
     else:
         decided = _commands(task, times, commands, last)
-    return join(
+    samples = join(
         task,
         decided,
         signals,
         source=source,
         simultaneous=True,
         max_age=max_age,
-        ends=times[last],
+        ends=ends,
         dropped={"incomplete row": int((numeric & table.short).sum())},
     )
+    samples.joined = (source,) * by_message
+    return samples
 
 
 def episode_column(table: Table) -> int | None:

@@ -1,32 +1,22 @@
 """Joins commands and signals, each on its own times, into transitions. For bags and logs alike."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from bagpilot.arrays import Bools, Floats, Ints
 from bagpilot.errors import BagpilotError
-from bagpilot.samples.states import OFF_PERIOD, STEP_SLACK, form_transitions
-from bagpilot.samples.transitions import MAX_MAGNITUDE, Samples
+from bagpilot.samples.sources.decisions import Series, check_period, commands_sent, find_decisions
+from bagpilot.samples.states import OFF_PERIOD, form_transitions
+from bagpilot.samples.transitions import Samples
 from bagpilot.samples.vectors import command_fields
 from bagpilot.task.actions import NO_ACTION
-from bagpilot.task.signals import shifted
+from bagpilot.task.messages.readers import set_point_value
+from bagpilot.task.signals import shifted, stamp_key
 from bagpilot.task.task import Task
 
-# In periods:
-SILENCE = 1.5  # without a command for longer, an episode is over
-_SLACK_IF_DENSE = 0.25  # how far a step with further commands within it may be off
-_MEAN_SLACK = 0.15  # and the steps on average
 # So many commands, mostly within this share of a sensor's interval after it, are set off by it.
 _FOLLOWING_COUNT, _FOLLOWING_SHARE = 10, 0.2
-
-
-class Series(NamedTuple):
-    """Values by rising time in seconds. Commands have a row each, of NaN if it is unknown."""
-
-    times: Floats
-    values: Floats
 
 
 def check_joinable(task: Task, source: str) -> None:
@@ -52,115 +42,93 @@ def join(
     """Take a decision at a command each period, from the signals that came before it.
 
     With `simultaneous`, a signal at a command's own time counts as before it. `ends` are the times
-    after which no command is expected.
+    of the commands that no other is expected to follow. A set point needs no series.
     """
-    unknown = np.asarray(~(np.abs(commands.values) <= MAX_MAGNITUDE).all(axis=1))
-    rows, first, on_time = _decisions(commands.times, _changes(task, commands), task.period)
-    times = commands.times[rows]
-    sent, reached_by = _sent(commands, unknown, rows, first, task.rest)
-    durations = np.where(first, 0, times - np.roll(times, 1))
-    _check_period(task, commands.times, durations[~first & on_time], source)
+    decisions = find_decisions(task, commands, ends)
+    times, first = commands.times[decisions.rows], decisions.first
+    sent, known = commands_sent(commands, decisions, task.rest)
+    durations = np.diff(times, prepend=0) * ~first
+    check_period(task, commands.times, durations[decisions.steps], source)
 
-    sensed, (stale, overtaken) = {}, np.zeros((2, len(rows)), bool)
-    for name, series in signals.items():
-        newest = np.searchsorted(series.times, times, "right" if simultaneous else "left") - 1
-        stale |= (newest < 0) | (times - series.times[newest] > max_age * (1 + 1e-9))
-        if not simultaneous:
-            overtaken |= _overtaken(times, series.times, newest)
-        sensed[name] = series.values[newest]
-    values, ended = _derive(task, sensed, first, reached_by, sent, durations)
+    read, stale, overtaken = _read(task, signals, times, simultaneous, max_age)
+    values, ended = _derive(task, read, first, known, sent, durations)
     ended &= ~stale
     # What follows an end is a new episode, in which differences and the like start afresh.
     after_end = np.roll(ended, 1) & ~first
     if after_end.any():
-        first = first | after_end
-        reached_by, durations = np.where(first, NO_ACTION, reached_by), durations * ~first
-        sent[first] = task.rest
-        values, _ = _derive(task, sensed, first, reached_by, sent, durations)
+        first, known = first | after_end, known & ~after_end
+        sent[after_end], durations[after_end] = task.rest, 0
+        values, _ = _derive(task, read, first, known, sent, durations)
 
-    unfit = ~first & (reached_by == NO_ACTION)
-    of_command = list(task.action_values(reached_by, sent.T, None).keys() - {"duration"})
+    unfit = ~first & ~known
+    of_command = task.action_values(0, task.rest, 0).keys() - {"duration"}
     rejected = {
-        "stale or missing signal": _touching(_tainted(task, stale, task.inputs, first)),
-        "command ahead of its signal": _touching(_tainted(task, overtaken, task.inputs, first)),
-        "unknown command": unfit | _touching(_tainted(task, unfit, of_command, first)),
+        "stale or missing signal": spoiled_steps(task, stale, task.sensed, first),
+        "command ahead of its signal": spoiled_steps(task, overtaken, task.sensed, first),
+        "unknown command": unfit | spoiled_steps(task, unfit, of_command, first),
         # A step that ends the episode early is as true as a whole one.
-        OFF_PERIOD: ~on_time & ~(ended & (durations < task.period)),
+        OFF_PERIOD: ~decisions.on_time & ~(ended & (durations < task.period)),
     }
-    last = np.roll(first, -1)
-    episodes = np.cumsum(first)
+    last, rows = np.roll(first, -1), np.arange(len(times), dtype=np.int32)
     states = {
         **values,
         **dict(zip(command_fields(task.actions.width), sent.T, strict=True)),
-        "run": np.zeros(len(rows)),
-        "episode": episodes * 1.0,
-        "step": (np.arange(len(rows)) - np.flatnonzero(first)[episodes - 1]) * 1.0,
-        "action": reached_by * 1.0,
+        "run": np.zeros(len(times), np.int8),
+        "episode": np.cumsum(first, dtype=np.int32),
+        "step": rows - np.maximum.accumulate(rows * first),
+        "action": known.astype(np.int8) + np.int8(NO_ACTION),
         "duration": durations,
-        "truncated": last * 1.0,
+        "truncated": last,
     }
-    silent = last & ~ended & ~np.isin(times, ends)
     counts = {
         **(dropped or {}),
         "after termination": int(after_end.sum()),
-        "no next command": int(silent.sum()),
+        "no next command": int(np.count_nonzero(~np.isin(times[last & ~ended], ends))),
     }
-    return form_transitions(
+    notes = [*notes, *_beyond_range(task, sent[known], source)]
+    samples = form_transitions(
         task, states, source=source, listed=None, dropped=counts, notes=notes, rejected=rejected
     )
+    if task.actions.discrete and task.spec.command.slew:
+        samples.actions = _actions_before_slew(task, samples)
+    samples.joined = () if simultaneous else (source,)
+    return samples
 
 
-def _changes(task: Task, commands: Series) -> Ints:
-    """The commands that begin another action. A stream that varies within periods has none."""
-    actions = task.actions.recognise(commands.values, task.spec.command.tolerance)
-    changes = (
-        np.flatnonzero(
-            np.diff(actions, axis=0)
-            .reshape(len(actions) - 1, *actions.shape[1:] or [1])
-            .any(axis=1)
-        )
-        + 1
-    )
-    if not task.actions.discrete and len(changes) > 1:
-        held = np.median(np.diff(commands.times[changes])) > 2 / 3 * task.period
-        return changes if held else changes[:0]
-    return changes
-
-
-def _sent(
-    commands: Series, unknown: Bools, rows: Ints, first: Bools, rest: Sequence[float]
-) -> tuple[Floats, Ints]:
-    """The mean command of the step that reaches each decision; and 0, or `NO_ACTION` for none."""
-    values = np.where(unknown[:, None], 0, commands.values)
-    seconds = np.diff(commands.times, append=commands.times[-1:])
-    # Measured from each step's first command, so that one which is held stays exact.
-    offsets = values - np.repeat(values[rows], np.diff(rows, append=len(values)), axis=0)
-    lengths = np.maximum(np.add.reduceat(seconds, rows), 1e-300)[:, None]
-    means = values[rows] + np.add.reduceat(offsets * seconds[:, None], rows) / lengths
-    none = first | np.roll(np.logical_or.reduceat(unknown, rows), 1)
-    return np.where(none[:, None], rest, np.roll(means, 1, axis=0)), np.where(none, NO_ACTION, 0)
-
-
-def _decisions(times: Floats, changes: Ints, period: float) -> tuple[Ints, Bools, Bools]:
-    """The commands that are decisions; which begin an episode; which came a period on."""
-    count, here = len(times), np.arange(len(times))
-    ends = np.append(np.flatnonzero(np.diff(times) > SILENCE * period), count - 1)
-    changes = np.append(changes, count)
-    later = np.minimum(np.searchsorted(times, times + period), count - 1)
-    nearest = later - (times[later] - times > 2 * period - (times[later - 1] - times))
-    # A late or early command is the next decision, even where a repeat of it is more on time.
-    nearest = np.where(np.diff(times, append=np.inf) > 2 / 3 * period, here + 1, nearest)
-    # Another action ends a step early, which also finds the phase of a log that repeats commands.
-    following = np.minimum(nearest, changes[np.searchsorted(changes, here, "right")])
-    following = np.maximum(np.minimum(following, ends[np.searchsorted(ends, here)]), here + 1)
-    chain, row, successors = [], 0, following.tolist()
-    while row < count:
-        chain.append(row)
-        row = successors[row]
-    rows = np.array(chain)
-    first = np.isin(rows - 1, ends) | (rows == 0)
-    slack = np.where(np.diff(rows, prepend=0) == 1, STEP_SLACK, _SLACK_IF_DENSE)
-    return rows, first, np.abs(np.diff(times[rows], prepend=0) / period - 1) <= slack + 1e-9
+def _read(
+    task: Task, signals: Mapping[str, Series], times: Floats, simultaneous: bool, max_age: float
+) -> tuple[dict[str, Floats], Bools, Bools]:
+    """Each input at these times, and where a sensed one is too old or was overtaken."""
+    read, (stale, overtaken) = {}, np.zeros((2, len(times)), bool)
+    differenced = task.inputs_of(name for name, s in task.signals.items() if s.difference)
+    found: dict[int, Ints] = {}  # the signals of one message share their times
+    for name, signal in task.inputs.items():
+        series = signals.get(name)
+        if series is None or not len(series.times):
+            read[name] = np.full(len(times), signal.initial)
+            continue
+        if simultaneous and np.array_equal(series.times, times):
+            newest: Ints | slice = slice(None)
+            age: Floats | float = 0.0
+        else:
+            if id(series.times) not in found:
+                rows = np.searchsorted(series.times, times, "right" if simultaneous else "left") - 1
+                found[id(series.times)] = rows
+                if not (simultaneous or signal.set_point):
+                    overtaken |= _overtaken(times, series.times, rows)
+            newest = found[id(series.times)]
+            renewed = series.times if series.renewed is None else series.renewed
+            age = np.where(newest < 0, np.inf, times - renewed[newest])
+        read[name] = series.values[newest]
+        if signal.set_point:
+            read[name] = set_point_value(signal, read[name], age)
+            continue
+        stale |= age > (signal.max_age or max_age) * (1 + 1e-9)
+        if name in differenced:
+            read[stamp_key(name)] = (series.times if series.stamps is None else series.stamps)[
+                newest
+            ]
+    return read, stale, overtaken
 
 
 def _overtaken(decisions: Floats, readings: Floats, newest: Ints) -> Bools:
@@ -177,52 +145,33 @@ def _overtaken(decisions: Floats, readings: Floats, newest: Ints) -> Bools:
     return np.asarray(following & (until < np.minimum(since, interval / 2)))
 
 
-def _check_period(task: Task, times: Floats, durations: Floats, source: str) -> None:
-    """Steps of another length would teach another plant."""
-    if len(times) < 2 or (len(durations) and abs(durations.mean() / task.period - 1) < _MEAN_SLACK):
-        return
-    interval = float(np.median(np.diff(times)))
-    if interval < _SLACK_IF_DENSE * task.period:
-        if not len(durations):
-            return  # the drop causes tell
-        remedy = "the action changes within most periods, so use a shorter one"
-    else:
-        remedy = (
-            "set `period` to that or a multiple; or `command.hold`, if a command stays in force "
-            "until the next; or `log.time_unit`, if a log's time is not in seconds"
-        )
-    raise BagpilotError(
-        f"{source}: commands come every {interval:.4g} s, which does not give steps of the "
-        f"task's period, {task.period:g} s: {remedy}"
-    )
-
-
 def _derive(
     task: Task,
-    sensed: Mapping[str, Floats],
+    read: Mapping[str, Floats],
     first: Bools,
-    reached_by: Ints,
+    known: Bools,
     sent: Floats,
     durations: Floats,
 ) -> tuple[dict[str, Floats], Bools]:
     """Every signal at each decision, and where the task's `terminated` holds."""
-    if task.actions.discrete:
-        indices = task.actions.recognise(sent, task.spec.command.tolerance)
-        reached_by = np.where(reached_by == NO_ACTION, NO_ACTION, indices)
-    now = task.derivation.series(
-        {**sensed, **task.action_values(reached_by, sent.T, durations)}, first
-    )
-    before = {name: shifted(column, first) for name, column in now.items()}
-    ended = task.outcome.of_steps(before, now, len(first))[1]
-    return {
-        name: now[name] for name in task.signals
-    }, first & False if ended is None else ended != 0
+    ending = task.outcome.terminated
+    expressions = [*task.derived.values(), *filter(None, [ending])]
+    indices = np.zeros(1, np.int8)
+    if any("action" in each.names | each.previous_names for each in expressions):
+        recognised = task.actions.recognise(sent, task.spec.command.tolerance)
+        indices = np.where(known, recognised if task.actions.discrete else 0, NO_ACTION)
+    now = task.derivation.series({**read, **task.action_values(indices, sent.T, durations)}, first)
+    ended = np.zeros(len(first), bool)
+    if ending:
+        before = {name: shifted(now[name], first) for name in ending.previous_names}
+        ended = ending.array(now, before, len(first)) != 0
+    return {name: now[name] for name in task.signals}, ended
 
 
-def _tainted(
-    task: Task, bad: Bools, inputs: Sequence[str] | Mapping[str, object], first: Bools
-) -> Bools:
-    """The states with a signal that is computed from a bad value of one of `inputs`."""
+def spoiled_steps(task: Task, bad: Bools, inputs: Collection[str], first: Bools) -> Bools:
+    """The steps that reach or leave a state with a signal computed from a bad one of `inputs`."""
+    if not bad.any():
+        return bad
     taint = dict.fromkeys(inputs, bad)
     for name, expression in task.derived.items():
         parts = [taint[read] for read in expression.names if read in taint]
@@ -231,11 +180,31 @@ def _tainted(
         ]
         if parts:
             taint[name] = np.any(parts, axis=0)
-    return np.asarray(
-        np.any([bad & False, *(taint[n] for n in task.signals if n in taint)], axis=0)
-    )
+    states = np.any([bad & False, *(taint[n] for n in task.signals if n in taint)], axis=0)
+    return np.asarray(states | np.roll(states, 1))
 
 
-def _touching(states: Bools) -> Bools:
-    """The steps that reach or leave one of these states."""
-    return states | np.roll(states, 1)
+def _beyond_range(task: Task, sent: Floats, source: str) -> list[str]:
+    if not (task.spec.command.range and len(sent)):
+        return []
+    low, high = task.command_limits.low, task.command_limits.high
+    margin = 0.01 * (high - low)
+    share = np.mean(((sent < low - margin) | (sent > high + margin)).any(axis=1))
+    text = f"{source}: {share:.0%} of the commands lie outside command.range, and are used as sent"
+    return [text] if share >= 0.01 else []
+
+
+def _actions_before_slew(task: Task, samples: Samples) -> Ints:
+    """The action that the slew limit would have turned into each command, if there is one."""
+    limits, table, sent = task.command_limits, task.actions.table, samples.commands
+    previous = np.where(samples.follows[:, None], np.roll(sent, 1, axis=0), np.nan)
+    previous[samples.steps == 0] = task.rest
+    reach = np.minimum(limits.change, np.maximum(np.ptp(table, axis=0), 1e-12))
+    best, actions = np.full(len(sent), 0.25), np.full(len(sent), NO_ACTION, np.int16)
+    # Of the actions that give the same command, the one nearest to it comes first.
+    for index, command in enumerate(table):
+        with np.errstate(invalid="ignore"):
+            miss = (np.abs(limits.apply_rows(command[None], previous) - sent) / reach).max(axis=1)
+        miss += 1e-9 * np.abs(command - sent).sum(axis=1)
+        actions[miss < best], best = index, np.fmin(best, miss)
+    return actions

@@ -1,51 +1,93 @@
 """Transitions from a bag of a robot's own topics: its sensors, and the commands it was sent."""
 
-import math
-from array import array
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 
 from bagpilot.arrays import Floats, Ints
 from bagpilot.errors import BagpilotError, unknown
-from bagpilot.samples.bags.decoding import decoder
+from bagpilot.samples.bags.decoding import Decoder
 from bagpilot.samples.bags.reader import Bag
-from bagpilot.samples.bags.storage.base import Batch
-from bagpilot.samples.sources.joining import Series, check_joinable, join
+from bagpilot.samples.bags.storage.base import Topic
+from bagpilot.samples.bags.timeline import Timeline, is_clock
+from bagpilot.samples.sources.bag_signals import BagSignals, Piece, in_order
+from bagpilot.samples.sources.command_streams import merged, steady
+from bagpilot.samples.sources.decisions import Series
+from bagpilot.samples.sources.joining import check_joinable, join
 from bagpilot.samples.transitions import Samples
-from bagpilot.task.messages.fields import CommandFields
-from bagpilot.task.messages.sensing import Sensors
+from bagpilot.task.messages.commands import Commands, Output
+from bagpilot.task.messages.readers import Readers
 from bagpilot.task.task import Task
 
-_COMMAND = ""  # beside the signals' names
-_CLOCK_JUMP_NS = 10**8  # less is taken for messages written out of order
-_MAX_REPEATS = 20_000_000
+Members = dict[str, list[str]]
 
 
-def read_robot_topics(task: Task, bag: Bag, names: Collection[str]) -> list[Samples]:
-    """The transitions of each robot that has the task's topics among `names`."""
+def read_robot_topics(
+    task: Task, bag: Bag, names: Collection[str], members: Members
+) -> list[Samples]:
+    """The transitions of each robot that has the task's topics among `names`.
+
+    `members` is what each index into an array has named in the recordings so far.
+    """
     source = str(bag.path)
     check_joinable(task, source)
-    if not task.spec.command.topic or not all(signal.topic for signal in task.sensed.values()):
+    if not task.spec.command.topic or not all(s.topic or s.tf for s in task.sensed.values()):
         raise BagpilotError(
             f"{source} has no state topic of task {task.name}. To read a robot's own topics, "
             "give `command` and each sensed signal a 'topic'; `bagpilot init` drafts that"
         )
-    spelled = list(dict.fromkeys([str(task.spec.command.topic), *Sensors(task).topics]))
-    robots = [_Robot(task, topics) for topics in _find_robots(spelled, names, source)]
-    for batch in bag.batches(lambda topic: any(topic.name in robot.topics for robot in robots)):
-        for robot in robots:
-            if batch.topic.name in robot.topics:
-                robot.take(batch, source)
+    readers, outputs = Readers(task), Commands(task).outputs
+    needed = [output.topic for output in outputs]
+    needed += [topic for topic in readers.topics if topic not in (*readers.optional, *needed)]
+    robots = [
+        _Robot(task, topics, Readers(task, members))
+        for topics in _find_robots(needed, readers.optional, names, source)
+    ]
+    try:
+        timeline = _gather(bag, robots)
+        timeline.settle(next(iter(robots[0].topics)))
+        inputs = [robot.series(timeline) for robot in robots]
+    except BagpilotError as error:
+        cause = str(error)
+        raise BagpilotError(cause if source in cause else f"{source}: {cause}") from None
     if len(robots) > 1:
         commands = ", ".join(next(iter(robot.topics)) for robot in robots)
         bag.scan.notes.append(f"{source}: {len(robots)} robots are used, commanded on {commands}")
-    return [part for robot in robots for part in robot.samples(source)]
+    if timeline.speed and abs(timeline.speed - 1) > 0.05:
+        bag.scan.notes.append(
+            f"{source}: a simulator ran at {timeline.speed:.2g} of real time; its clock is used"
+        )
+    return [
+        robot.samples(*series, timeline, source)
+        for robot, series in zip(robots, inputs, strict=True)
+    ]
 
 
-def _find_robots(spelled: list[str], names: Collection[str], source: str) -> list[dict[str, str]]:
-    """For each namespace that has all the topics: their names there, and as the task has them."""
+def _gather(bag: Bag, robots: list["_Robot"]) -> Timeline:
+    timeline, decoders = Timeline(), dict[Topic, Decoder]()
+    for batch in bag.batches(lambda t: is_clock(t) or any(t.name in one.topics for one in robots)):
+        topic, numbers = batch.topic, timeline.add(batch)
+        if topic not in decoders:
+            decoders[topic] = Decoder(topic, bag.path)
+        readers = [robot for robot in robots if topic.name in robot.topics]
+        for rows, messages in decoders[topic].groups(batch.messages):
+            if is_clock(topic) or any(robot.senses(topic.name) for robot in readers):
+                timeline.note_stamps(topic, numbers[rows], messages)
+            for robot in readers:
+                robot.take(topic, numbers[rows], messages)
+    for topic, decoder in decoders.items():
+        if decoder.damaged == bag.scan.counts[topic.name] and not is_clock(topic):
+            raise BagpilotError(decoder.failure())
+        for robot in robots:
+            robot.damaged += decoder.damaged * (topic.name in robot.topics)
+    return timeline
+
+
+def _find_robots(
+    spelled: list[str], optional: list[str], names: Collection[str], source: str
+) -> list[dict[str, str]]:
+    """For each namespace that has all of `spelled`: their names there, and as the task has them."""
     full = {"/" + name.lstrip("/"): name for name in names}
     relative = [topic for topic in spelled if not topic.startswith("/")]
     spaces = sorted(
@@ -56,13 +98,14 @@ def _find_robots(spelled: list[str], names: Collection[str], source: str) -> lis
             if name.endswith(f"/{topic}")
         }
     )
-    resolved = [
-        {topic if topic.startswith("/") else space + topic: topic for topic in spelled}
-        for space in spaces or ["/"]
-    ]
-    whole = [topics for topics in resolved if topics.keys() <= full.keys()]
+
+    def within(space: str, topics: list[str]) -> dict[str, str]:
+        return {topic if topic.startswith("/") else space + topic: topic for topic in topics}
+
+    resolved = {space: within(space, spelled) for space in spaces or ["/"]}
+    whole = [space for space, topics in resolved.items() if topics.keys() <= full.keys()]
     if not whole:
-        best = max(resolved, key=lambda topics: len(topics.keys() & full.keys()))
+        best = max(resolved.values(), key=lambda topics: len(topics.keys() & full.keys()))
         lacking = [name for name in best if name not in full]
         raise BagpilotError(
             f"{source} has no state topic of this task, and no messages on {', '.join(lacking)}: "
@@ -73,103 +116,84 @@ def _find_robots(spelled: list[str], names: Collection[str], source: str) -> lis
             f"{source} has {relative[0]} in several namespaces, but the task names some topics "
             "in full: begin all of its topics with /, or none"
         )
-    return [{full[name]: topic for name, topic in topics.items()} for topics in whole]
+    found = [within(space, spelled + optional) for space in whole]
+    return [{full[name]: own for name, own in topics.items() if name in full} for topics in found]
 
 
 class _Robot:
-    """Gathers one robot's signals and commands: 16 bytes a value, whatever a message's size."""
+    """One robot's signals and commands. The first of `topics` is a command's."""
 
-    def __init__(self, task: Task, topics: dict[str, str]) -> None:
-        self.task, self.topics = task, topics
-        self._sensors, self._command = Sensors(task), CommandFields(task)
-        self._times = {name: array("q") for name in (_COMMAND, *task.sensed)}
-        self._values = {name: array("d") for name in self._times}
-        self._dropped: Counter[str] = Counter()
+    def __init__(self, task: Task, topics: dict[str, str], readers: Readers) -> None:
+        self.task, self.topics, self.damaged = task, topics, 0
+        self._readers, self._signals = readers, BagSignals(readers)
+        self._outputs = {output.topic: output for output in Commands(task).outputs}
+        self._commands: dict[str, list[Piece]] = {topic: [] for topic in self._outputs}
+        # By topic and piece: the command's other fields that are not zero throughout.
+        self._others: dict[str, list[dict[str, Floats]]] = {topic: [] for topic in self._outputs}
 
-    def take(self, batch: Batch, source: str) -> None:
-        topic, sensors = self.topics[batch.topic.name], self._sensors
-        is_command = topic == self.task.spec.command.topic
-        try:
-            messages = map(decoder(batch.topic), batch.messages)
-        except BagpilotError as error:
-            raise BagpilotError(f"{source}: {error}") from None
-        for time_ns, message in zip(batch.times, messages, strict=True):
-            if message is None or time_ns >= 2**63:
-                self._dropped["damaged message"] += 1
-                continue
-            for name in sensors.update(topic, message, 0.0) if topic in sensors.topics else ():
-                self._times[name].append(time_ns)
-                self._values[name].append(sensors.values[name])
-            if is_command:
-                try:
-                    values = self._command.read(message)
-                except BagpilotError as error:
-                    raise BagpilotError(
-                        f"{source}: {batch.topic.name} is a {batch.topic.type}, which does not "
-                        f"fit the task's command.type and command.fields: {error}"
-                    ) from None
-                foreign = self._command.drives_more(message)
-                self._times[_COMMAND].append(time_ns)
-                self._values[_COMMAND].extend([math.nan] * len(values) if foreign else values)
+    def senses(self, name: str) -> bool:
+        topic = self.topics[name]
+        return topic in self._readers.topics and topic not in self._readers.optional
 
-    def samples(self, source: str) -> Iterator[Samples]:
-        for name, times in self._times.items():
-            if not times:
-                cause = (
-                    self._sensors._readers.why_missing(name) if name else "no command was recorded"
-                )
-                damaged = f" ({self._dropped.total()} cannot be decoded)" if self._dropped else ""
-                raise BagpilotError(f"{source}: {cause}{damaged}")
-        dropped, notes = self._dropped, [f"{source}: {text}" for text in self._sensors.warnings]
-        for series in self._stretches(source):
-            commands = series.pop(_COMMAND)
-            end = min((one.times[-1] for one in series.values()), default=0.0)
-            commands = _repeated(commands, self.task, end, source)
-            yield join(
-                self.task,
-                commands,
-                series,
-                source=source,
-                simultaneous=False,
-                max_age=self.task.max_age,
-                ends=commands.times[-1:],
-                dropped=dropped,
-                notes=notes,
-            )
-            dropped, notes = Counter(), []
+    def take(self, recorded: Topic, numbers: Ints, messages: Any) -> None:
+        topic = self.topics[recorded.name]
+        if topic in self._readers.topics:
+            self._signals.take(topic, numbers, messages)
+        if output := self._outputs.get(topic):
+            try:
+                values, others = output.read(messages), output.others(messages)
+            except BagpilotError as error:
+                raise BagpilotError(
+                    f"{recorded.name} is a {recorded.type}, which does not fit the task's "
+                    f"command.type and command.fields: {error}"
+                ) from None
+            self._commands[topic].append(Piece(numbers, numbers, np.column_stack(values)))
+            self._others[topic].append({path: v for path, v in others.items() if v.any()})
 
-    def _stretches(self, source: str) -> Iterator[dict[str, Series]]:
-        """All series in seconds, between the points where the recorder's clock was set back."""
-        times: dict[str, Ints] = {n: np.frombuffer(t, np.int64) for n, t in self._times.items()}
-        values: dict[str, Floats] = {n: np.frombuffer(v) for n, v in self._values.items()}
-        values[_COMMAND] = values[_COMMAND].reshape(len(times[_COMMAND]), -1)
-        jumps = {n: np.flatnonzero(np.diff(t) < -_CLOCK_JUMP_NS) + 1 for n, t in times.items()}
-        if not len(jumps[_COMMAND]):  # at most, publishers were written one after the other
-            jumps = dict.fromkeys(jumps, jumps[_COMMAND])
-        if len({len(places) for places in jumps.values()}) > 1:
-            raise BagpilotError(
-                f"{source}: receive times run backwards on some topics and not on others, so "
-                "they cannot be joined: sort the bag with `ros2 bag convert`, or record again"
-            )
-        pieces = {n: np.split(np.arange(len(times[n])), jumps[n]) for n in times}
-        for number, command_rows in enumerate(pieces[_COMMAND]):
-            origin, series = times[_COMMAND][command_rows[0]], {}
-            for name, piece in pieces.items():
-                rows = piece[number][np.argsort(times[name][piece[number]], kind="stable")]
-                series[name] = Series((times[name][rows] - origin) / 1e9, values[name][rows])
-            yield series
+    def series(self, timeline: Timeline) -> tuple[Series, dict[str, Series]]:
+        signals = self._signals.series(timeline.seconds, list(self.task.sensed))
+        for name in self.task.set_points.keys() - signals.keys():
+            if name in self._readers.topic_of:
+                self._readers.warn(f"{self._readers.why_missing(name)}, so it has its default")
+        parts = [(self._sent(one, timeline), one.places) for one in self._outputs.values()]
+        return merged(self.task, parts), signals
 
-
-def _repeated(commands: Series, task: Task, end: float, source: str) -> Series:
-    """Repeat each command every period while `command.hold` keeps it in force."""
-    times, period = commands.times, task.period
-    until = np.minimum(np.append(times[1:] - period / 2, end), end)
-    spans = np.clip(until - times, 0, task.spec.command.hold)
-    counts = 1 + (spans / period + 1e-9).astype(np.int64)
-    if counts.sum() - len(times) > _MAX_REPEATS:
-        raise BagpilotError(
-            f"{source}: command.hold would add over {_MAX_REPEATS} steps; make it shorter"
+    def samples(
+        self, commands: Series, signals: dict[str, Series], timeline: Timeline, source: str
+    ) -> Samples:
+        # Nothing is held beyond the last message of the sensor that reports most often.
+        densest = max(
+            (signals[name].times for name in self.task.sensed), key=len, default=commands.times
         )
-    rows = np.repeat(np.arange(len(times)), counts)
-    repeats = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
-    return Series(times[rows] + repeats * period, commands.values[rows])
+        commands, ends = steady(self.task, commands, timeline.stretch_ends(densest), source)
+        return join(
+            self.task,
+            commands,
+            signals,
+            source=source,
+            simultaneous=False,
+            max_age=self.task.max_age,
+            ends=np.union1d(ends, timeline.stretch_ends(commands.times)),
+            dropped={"damaged message": self.damaged},
+            notes=[f"{source}: {text}" for text in self._readers.warnings],
+        )
+
+    def _sent(self, output: Output, timeline: Timeline) -> Series:
+        """A command is unknown where the message also drives what the task does not."""
+        pieces, others = self._commands[output.topic], self._others[output.topic]
+        if not pieces:
+            raise BagpilotError(f"no command was recorded on {output.topic}")
+        for path in {path: None for each in others for path in each}:
+            columns = [each.get(path, np.zeros(1)) for each in others]
+            level = columns[0][0]
+            # Such as a limit of speed or of acceleration, beside the steering.
+            if not output.drives_only and all((column == level).all() for column in columns):
+                self._readers.warn(
+                    f"{path} on {output.topic} is {level:g} throughout, but the task sends 0 "
+                    "there: add it to command.fields before running on the robot"
+                )
+                continue
+            for piece, column in zip(pieces, columns, strict=True):
+                piece.values[np.broadcast_to(column != 0, len(piece.values))] = np.nan
+        times, _, values = in_order(pieces, timeline.seconds)
+        return Series(times, values)

@@ -10,6 +10,7 @@ from bagpilot.errors import BagpilotError
 from bagpilot.samples.bags.reader import Bag
 from bagpilot.samples.bags.storage.base import Topic
 from bagpilot.samples.bags.writer import BAG_FORMATS, METADATA_NAME, stored_outcome
+from bagpilot.samples.sources.added_signals import add_signals
 from bagpilot.samples.states import (
     OFF_PERIOD,
     STEP_SLACK,
@@ -34,7 +35,7 @@ def read_state_topics(task: Task, bag: Bag) -> tuple[list[Samples], list[str]]:
     """The transitions of each `state` topic of this task, and why each other one is left out."""
     logs: dict[str, StateLog] = {}
     damaged: Counter[str] = Counter()
-    for topic, _, messages in bag.batches(is_state):
+    for topic, _, messages, _ in bag.batches(is_state):
         damaged[topic.name] += logs.setdefault(topic.name, StateLog()).extend(messages)
     stored = bag.scan.metadata.get(METADATA_NAME)
     contract = _stored_contract(task, stored, bag) if stored else None
@@ -54,18 +55,24 @@ def read_state_topics(task: Task, bag: Bag) -> tuple[list[Samples], list[str]]:
             f"{bag.path}: {', '.join(sorted(used))} are used as robots of one task; to use one, "
             "give its namespace as --set name=..."
         )
-    parts = [
-        form_transitions(
-            task,
-            table,
-            source=str(bag.path),
-            listed=_listed(task, table, contract),
-            dropped={"damaged message": damaged.pop(name, 0)},
-            trust_labels=same_labels,
-            rejected={} if task.long_actions else {OFF_PERIOD: _off_period(task, table)},
+    parts = []
+    for name, table in fitting:
+        listed = _listed(task, table, contract)
+        added, spoiled = add_signals(
+            task, table, listed, _to_derive(task, table, contract), str(bag.path)
         )
-        for name, table in fitting
-    ]
+        rejected = {} if task.long_actions else {OFF_PERIOD: _off_period(task, table)}
+        parts.append(
+            form_transitions(
+                task,
+                {**table, **added},
+                source=str(bag.path),
+                listed=listed,
+                dropped={"damaged message": damaged.pop(name, 0)},
+                trust_labels=same_labels,
+                rejected=rejected if spoiled is None else {"gap": spoiled, **rejected},
+            )
+        )
     return parts, left_out
 
 
@@ -76,9 +83,25 @@ def _listed(task: Task, table: Columns, contract: Contract | None) -> Floats | N
     return space.table if space.discrete and not real_valued else None
 
 
+def _to_derive(task: Task, table: Columns, contract: Contract | None) -> list[str]:
+    """The signals that the task needs, and that follow from recorded ones. In their order."""
+    observed = task.inputs_of(task.observation_names)
+    needed = task.inputs_of([*observed, *task.outcome.reads, *task.spec.limits])
+    found = [name for name in task.set_points if name in needed and name not in table]
+    for name, expression in task.derived.items():
+        # The contract vouches for what the recording's own policy saw, and for nothing else.
+        doubtful = contract and name in observed and name not in contract.definitions
+        wanted = name not in table or (doubtful and task.signals[name].value is None)
+        reads = (expression.names | expression.previous_names) & task.signals.keys() - {name}
+        if name in needed and wanted and all(read in table or read in found for read in reads):
+            found.append(name)
+    return found
+
+
 def _misfit(task: Task, table: Columns, contract: Contract | None) -> str | None:
     by_index = bool(contract.actions) if contract else task.actions.discrete
-    if lacking := missing_fields(task, table, commands=not by_index):
+    derivable = _to_derive(task, table, contract)
+    if lacking := missing_fields(task, [*table, *derivable], commands=not by_index):
         return f"lacks {', '.join(lacking)}"
     durations = table["duration"][:10_000]
     if not task.long_actions and (durations > 0).any():

@@ -44,6 +44,8 @@ class Output:
     ) -> None:
         self.topic, self.type, self.places, self.joints = topic, kind, places, joints
         self._twist = kind in _TWISTS
+        # Whether each of the message's numbers drives something, and none is a setting.
+        self.drives_only = self._twist or kind.endswith("MultiArray")
         given = [name.removeprefix("twist.") if self._twist else name for name in fields]
         self._fields = given or _usual_fields(kind)[: len(places)]
         self._named = list(dict.fromkeys(joints))

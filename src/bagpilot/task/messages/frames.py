@@ -55,7 +55,7 @@ class FrameTree:
     def chain(self, base: str, frame: str) -> tuple[list[Link], list[Link]]:
         """The links from each of two frames up to the nearest ancestor of both."""
         ends = base.lstrip("/"), frame.lstrip("/")
-        from_base, from_frame = branches = [self._to_root(end) for end in ends]
+        from_base, from_frame = branches = [self.to_root(end) for end in ends]
         roots = [up[-1].parent if up else end for up, end in zip(branches, ends, strict=True)]
         if roots[0] != roots[1]:
             known = sorted({*self.links, *(link.parent for link in self.links.values())})
@@ -88,7 +88,7 @@ class FrameTree:
             received = np.minimum(received, np.where(holds, np.inf, link.received))
         return Lookup(pose, last.stamp, received)
 
-    def _to_root(self, frame: str) -> list[Link]:
+    def to_root(self, frame: str) -> list[Link]:
         found: list[Link] = []
         while link := self.links.get(frame):
             if len(found) == len(self.links):

@@ -6,6 +6,7 @@ from typing import IO, NamedTuple
 
 # A longer record is taken for damage, so that a wrong length cannot exhaust the memory.
 MAX_RECORD_BYTES = 1 << 30
+BATCH_BYTES = 1 << 21  # read between two flushes
 
 
 class Topic(NamedTuple):
@@ -21,6 +22,7 @@ class Batch(NamedTuple):
     topic: Topic
     times: list[int]
     messages: list[bytes]
+    places: list[int]  # they rise in the order of the bag's files, over all topics
 
 
 class Damage(Exception):
@@ -37,6 +39,8 @@ class Scan:
         self.declared: Counter[str] = Counter()  # by the files' own summaries
         self.metadata: dict[str, dict[str, str]] = {}
         self.notes: list[str] = []
+        self.began_ns = 0  # when the first message that was kept came
+        self.place = 0  # how far the bag has been read
         self._channels: dict[int, Topic] = {}
         # By channel, until the next `flush`: the wanted messages, and the number of others.
         self.kept: dict[int, Batch] = {}
@@ -53,7 +57,7 @@ class Scan:
             if self._wanted(topic):
                 # A topic's publishers may have a channel each; one batch keeps them in order.
                 shared = (batch for batch in self.kept.values() if batch.topic == topic)
-                self.kept[channel] = next(shared, Batch(topic, [], []))
+                self.kept[channel] = next(shared, Batch(topic, [], [], []))
 
     def declare(self, channel: int, count: int) -> None:
         if channel in self._channels:
@@ -65,12 +69,13 @@ class Scan:
             if channel in self._channels:  # else it was declared in a damaged part
                 self.counts[self._channels[channel].name] += count
         self.skipped.clear()
-        for topic, times, messages in self.kept.values():
+        for topic, times, messages, places in self.kept.values():
             if times:
                 self.counts[topic.name] += len(times)
-                batch = Batch(topic, times.copy(), messages.copy())
-                times.clear()
-                messages.clear()
+                self.began_ns = self.began_ns or times[0]
+                batch = Batch(topic, times.copy(), messages.copy(), places.copy())
+                for gathered in (times, messages, places):
+                    gathered.clear()
                 yield batch
 
 

@@ -15,6 +15,7 @@ from mcap.exceptions import McapError
 from mcap.opcode import Opcode
 
 from bagpilot.samples.bags.storage.base import (
+    BATCH_BYTES,
     MAX_RECORD_BYTES,
     Batch,
     Damage,
@@ -27,7 +28,6 @@ _MAGIC = b"\x89MCAP0\r\n"
 _RECORD = struct.Struct("<BQ")
 _MESSAGE = struct.Struct("<BQH4xQ8x")  # with the record's own opcode and length
 _CHUNK = struct.Struct("<16xQII")
-_FLUSH_BYTES = 1 << 17
 _DAMAGED = (McapError, struct.error, ValueError, zstandard.ZstdError, RuntimeError)
 
 
@@ -52,7 +52,7 @@ def read_mcap(stream: IO[bytes], path: Path, scan: Scan) -> Iterator[Batch]:
                 content = b"" if opcode == Opcode.MESSAGE_INDEX else head + body
             _read_records(content, schemas, scan)
             unflushed += len(content)
-            if unflushed >= _FLUSH_BYTES:
+            if unflushed >= BATCH_BYTES:
                 unflushed = 0
                 yield from scan.flush()
     except _DAMAGED as error:
@@ -84,7 +84,8 @@ def _unpack_chunk(body: bytes, whole: bool) -> bytes:
 
 
 def _read_records(data: bytes, schemas: dict[int, records.Schema], scan: Scan) -> None:
-    size, end = len(data), 0
+    size, end, place = len(data), 0, scan.place + 1
+    scan.place += size
     kept, skipped, message = scan.kept.get, scan.skipped, Opcode.MESSAGE.value
     unpack, message_head, head = _MESSAGE.unpack_from, _MESSAGE.size, _RECORD.size
     while (start := end) + head <= size:
@@ -95,8 +96,10 @@ def _read_records(data: bytes, schemas: dict[int, records.Schema], scan: Scan) -
             if (batch := kept(channel)) is None:
                 skipped[channel] += 1
             else:
-                batch.times.append(time_ns)
-                batch.messages.append(data[start + message_head : end])
+                _, times, messages, places = batch
+                times.append(time_ns)
+                messages.append(data[start + message_head : end])
+                places.append(place + start)
         else:
             opcode, length = _RECORD.unpack_from(data, start)
             if (end := start + head + length) <= size:

@@ -8,9 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
-from bagpilot.samples.bags.storage.base import Batch, Damage, Scan, Topic
-
-_FLUSH_BYTES = 1 << 18
+from bagpilot.samples.bags.storage.base import BATCH_BYTES, Batch, Damage, Scan, Topic
 
 
 def read_sqlite(stream: IO[bytes], path: Path, scan: Scan) -> Iterator[Batch]:
@@ -53,15 +51,17 @@ def _messages(database: sqlite3.Connection, scan: Scan) -> Iterator[Batch]:
         f"SELECT topic_id, timestamp, CASE WHEN topic_id IN ({wanted}) THEN data END "
         "FROM messages ORDER BY id"
     )
-    unflushed = 0
-    for channel, time_ns, message in database.execute(query, list(scan.kept)):
+    unflushed, kept = 0, scan.kept
+    rows = enumerate(database.execute(query, list(kept)), scan.place + 1)
+    for scan.place, (channel, time_ns, message) in rows:
         if not (isinstance(message, bytes) and isinstance(time_ns, int)):
             scan.skipped[channel] += 1
             continue
-        batch = scan.kept[channel]
-        batch.times.append(time_ns)
-        batch.messages.append(message)
+        _, times, messages, places = kept[channel]
+        times.append(time_ns)
+        messages.append(message)
+        places.append(scan.place)
         unflushed += len(message)
-        if unflushed >= _FLUSH_BYTES:
+        if unflushed >= BATCH_BYTES:
             unflushed = 0
             yield from scan.flush()
