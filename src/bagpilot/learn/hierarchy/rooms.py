@@ -105,9 +105,12 @@ def _is_no_doorway(
         return False
     if smaller.area < _NOOK:  # most are behind furniture, but a corridor has little of that
         return gap.width > (_STEP if larger.is_corridor else _NECK) * smaller.width
+    narrows = gap.width <= _NARROWING * narrower.width
     if narrower.is_corridor:
-        return wider.is_corridor or gap.width > _STEP * wider.width
-    return gap.width > (_STEP if gap.width > _SINGLE_DOOR else _NARROWING) * narrower.width
+        return wider.is_corridor or not (narrows or gap.width <= _STEP * wider.width)
+    if wider.is_corridor or gap.width <= _SINGLE_DOOR:
+        return not narrows
+    return gap.width > _STEP * narrower.width
 
 
 def _is_framed(free: Bools, gap: _Gap) -> bool:
@@ -127,7 +130,8 @@ def _is_framed(free: Bools, gap: _Gap) -> bool:
 
 def _without_furniture(free: Bools, longest: float) -> Bools:
     """Free all that is small and stands free, but for pieces of wall between two doors."""
-    labels, _ = ndimage.label(~free, np.ones((3, 3)))
+    # A wall that was seen from a shaky pose has small holes, and is one piece all the same.
+    labels = ndimage.label(ndimage.maximum_filter(~free, 4))[0] * ~free
     cleared = free.copy()
     for label, box in enumerate(ndimage.find_objects(labels), 1):
         sides = FINE * np.array([side.stop - side.start for side in box])
