@@ -7,8 +7,10 @@ The first few, and the given maps, are also driven in. Tuning used seeds below 1
 """
 
 import argparse
+import sys
 import tempfile
 from collections import defaultdict
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -58,7 +60,7 @@ def compare_rooms(task: Task, samples: Samples, plan: Plan, figures: Figures) ->
     told = {"learner": "kmeans-hrl", "learner.clusters": len(np.unique(true))}
     for name, settings in (("density peaks", {}), ("K-means", told)):
         learner = bagpilot.load_task("office", {"world.map": task.spec.world.map, **settings})
-        found = bagpilot.train(learner, samples).policy.region_of(points)
+        found = bagpilot.train(learner, samples, judge=False).policy.region_of(points)
         figures[f"Rand index of {name}"].append(adjusted_rand_index(true, found))
 
 
@@ -100,9 +102,9 @@ def main() -> None:
     parser.add_argument("--plans", type=int, default=30)
     parser.add_argument("--driven", type=int, default=5, help="how many of the plans")
     parser.add_argument("--maps", nargs="*", default=[])
-    parser.add_argument("--goals", type=int, default=25, help="in each building")
+    parser.add_argument("--goals", type=int, default=20, help="in each building")
     parser.add_argument("--errands", type=int, default=8, help="in each furnished building")
-    parser.add_argument("--detours", type=int, default=4, help="for each door")
+    parser.add_argument("--detours", type=int, default=2, help="for each door")
     parser.add_argument("--first-seed", type=int, default=5000)
     options = parser.parse_args()
     results: dict[str, Figures] = defaultdict(lambda: defaultdict(list))
@@ -129,8 +131,9 @@ def main() -> None:
 
     for path in options.maps:
         measure(path, path, options.first_seed, None, True)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, suppress(KeyboardInterrupt):
         for index in range(options.plans):
+            print(f"plan {index + 1} of {options.plans}", file=sys.stderr)
             for group in ("bare", "furnished"):
                 seed = options.first_seed + index
                 plan = make_plan(seed, AREAS[seed % len(AREAS)], group == "furnished")

@@ -155,7 +155,9 @@ class OfficeWorld(WheeledWorld):
         if not len(floor):
             raise BagpilotError(f"the map has no room for a robot {self.width:.2f} m across")
         room = self.building.clearance.flat[floor]
-        return floor[room >= min(max(clearance, self.width / 2 + _STANDING), np.median(room))]
+        return floor[
+            room >= min(max(clearance, self.width / 2 + _STANDING), np.quantile(room, 0.95))
+        ]
 
     def _add_walls(self, starts: Points, ends: Points) -> None:
         """Each face is an upright rectangle to collide with; a rim on top makes it visible."""
