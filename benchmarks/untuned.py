@@ -1,9 +1,9 @@
-"""Train with default settings on many fresh data sets, and compare each verdict with the truth.
+"""Train with default settings on many fresh data sets, and try each policy on the true plant.
 
-    python benchmarks/untuned.py pendulum_10 rail --sets 20 [--first 1000] [--starved] [--log FILE]
+    python benchmarks/untuned.py rail crane --sets 20 [--first 5000] [--log FILE] [--keep FOLDER]
     python benchmarks/untuned.py --tally FILE
 
-A case is one of CASES, or a plant of plants.py, or a group: standard, development, kept_aside.
+A case is one of CASES or LOGGED, a plant of plants/, or a group: standard, development, kept_aside.
 """
 
 import argparse
@@ -12,16 +12,16 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from typing import Any
 
-from plants import DEVELOPMENT, KEPT_ASIDE
+from plants import BUILT_IN, DEVELOPMENT, KEPT_ASIDE
 
 import bagpilot
 
-PLANTS = DEVELOPMENT | KEPT_ASIDE
-TESTS = 10
-STARVED_SHARES = (0.1, 0.04, 0.2, 0.02)
+PLANTS = DEVELOPMENT | KEPT_ASIDE | BUILT_IN
+LOGGED = {f"{name}_log": name for name in DEVELOPMENT}  # learned from the reference's own log
+LOG_PERIODS = 30_000
 
 
 @dataclass(frozen=True)
@@ -31,76 +31,83 @@ class Case:
     task: str
     episodes: int
     overrides: dict[str, Any] = field(default_factory=dict)
-    algorithm: str = "auto"
+    algorithm: str | None = "auto"
     score: float | None = None
+    tests: int = 10
 
 
 UNMIRRORED = {"mirror": None}
+REAL_FORCE = {"actions": None, "command.range": [-50, 50]}
+QUADRATIC = {"reward": "-(angle**2 + 0.1 * (x**2 + rate**2 + speed**2) + 1e-4 * force**2)"}
 CASES = {
     "pendulum_10": Case("pendulum_textbook", 10, UNMIRRORED),
     "pendulum_25": Case("pendulum_textbook", 25, UNMIRRORED),
     "pendulum_lspi": Case("pendulum_textbook", 25, {"learner.select": True}, "lspi"),
     "rail": Case("cartpole_rail", 50),
     "rail_delayed": Case("cartpole_rail", 50, {"world.delay": 0.05, "world.noise.sensor": 0.005}),
+    "rail_real": Case("cartpole_rail", 50, REAL_FORCE),
+    "rail_lspi": Case("cartpole_rail", 50, algorithm="lspi"),
+    "rail_real_lspi": Case("cartpole_rail", 50, REAL_FORCE | QUADRATIC, "lspi"),
     "cartpole": Case("gym_cartpole", 20),
-    "acrobot": Case("gym_acrobot", 200, score=-100),
-    "mountain_car": Case("gym_mountain_car", 200, score=-130),
+    "acrobot": Case("gym_acrobot", 200, score=-100, tests=30),
+    "mountain_car": Case("gym_mountain_car", 200, score=-110, tests=100),
 }
 GROUPS = {"standard": CASES, "development": DEVELOPMENT, "kept_aside": KEPT_ASIDE}
 
 
 def measure(name: str, seed: int, options: argparse.Namespace) -> dict[str, Any]:
     """Record, train and test once."""
-    case, plant = CASES.get(name), PLANTS.get(name)
-    episodes = (case or plant).episodes
-    if options.starved:
-        episodes = max(1, round(episodes * STARVED_SHARES[seed % len(STARVED_SHARES)]))
-    if case:
+    if case := CASES.get(name):
         task = bagpilot.load_task(case.task, case.overrides)
-        samples = bagpilot.collect(task, episodes, seed)
+        samples = bagpilot.collect(task, case.episodes, seed)
     else:
-        task = plant.task(stated=not options.unstated)
-        samples = bagpilot.Samples(*plant.run(None, episodes, seed)[0])
-    row = {"case": name + " (starved)" * options.starved, "seed": seed, "transitions": len(samples)}
+        plant = PLANTS[LOGGED.get(name, name)]
+        task, logged = plant.task, name in LOGGED
+        driver, seconds = (plant.reference(), LOG_PERIODS * task.period) if logged else (None, None)
+        samples = plant.record(seed, seconds, driver)
     began = time.process_time()
-    try:
-        result = bagpilot.train(
-            task, samples, options.algorithm or getattr(case, "algorithm", None)
-        )
-    except bagpilot.BagpilotError as refusal:
-        return {**row, "refused": str(refusal)}
-    row |= {**result.details, "seconds": time.process_time() - began}
+    result = bagpilot.train(task, samples, options.algorithm or (case and case.algorithm))
+    row = {"case": name, "seed": seed, "transitions": len(samples), **result.summary()}
+    row["seconds"] = time.process_time() - began
+    if options.keep:
+        options.keep.mkdir(parents=True, exist_ok=True)
+        result.policy.save(options.keep / f"{name}_{seed}.npz")
     if case:
-        outcome = bagpilot.evaluate(task, result.policy, TESTS * (3 if case.score else 1), seed)
+        outcome = bagpilot.evaluate(task, result.policy, options.tests or case.tests, seed)
         success, score = outcome.success_rate, outcome.mean_return
         works = success == 1 if case.score is None else score >= case.score
-    else:
-        _, successes, returns = plant.run(result.policy.actions, 5 * TESTS, seed + 10**6)
-        success, score = successes.mean(), returns.mean()
-        works = success >= 0.9
-    return {**row, "success": float(success), "score": float(score), "works": bool(works)}
+        return {**row, "success": float(success), "score": float(score), "works": bool(works)}
+    ours, tuned = (
+        plant.run(policy, options.tests or 20, seed + 10**6)
+        for policy in (result.policy, plant.reference())
+    )
+    return {
+        **row,
+        "success": ours.success_rate,
+        "works": bool(ours.success_rate >= 0.9),
+        "error_ratio": ours.error / tuned.error,
+        "travel_ratio": ours.travel / tuned.travel,
+        "true_errors": ours.rms_errors.mean(axis=0).tolist(),
+    }
 
 
 def tally(rows: list[dict[str, Any]]) -> None:
-    """Print a line for each case, and how far the verdicts can be trusted."""
-    cases, trained = defaultdict(list), [row for row in rows if "refused" not in row]
-    for row in trained:
+    """Print a line for each case. Error and travel are medians, as shares of the reference's."""
+    cases = defaultdict(list)
+    for row in rows:
         cases[row["case"]].append(row)
-    print("| Case | Work | Mean return | Called good | Of those, fail | CPU s, mean | Most |")
+    print("| Case | Work | Mean return | Error | Travel | CPU s, mean | Most |")
     print("|---|---|---|---|---|---|---|")
     for name, runs in cases.items():
-        good, seconds = [r for r in runs if r["verdict"] == "good"], [r["seconds"] for r in runs]
+        seconds, figures = [run["seconds"] for run in runs], []
+        for key, middle in (("score", fmean), ("error_ratio", median), ("travel_ratio", median)):
+            figures.append(f"{middle(run[key] for run in runs):.4g}" if key in runs[0] else "")
         print(
-            f"| {name} | {sum(r['works'] for r in runs)}/{len(runs)} "
-            f"| {fmean(r['score'] for r in runs):.4g} | {len(good)} "
-            f"| {sum(not r['works'] for r in good)} | {fmean(seconds):.1f} | {max(seconds):.1f} |"
+            f"| {name} | {sum(run['works'] for run in runs)}/{len(runs)} | {' | '.join(figures)} "
+            f"| {fmean(seconds):.1f} | {max(seconds):.1f} |"
         )
-    good = [row["works"] for row in trained if row["verdict"] == "good"]
-    print(
-        f"\n{len(trained)} policies ({len(rows) - len(trained)} data sets refused). "
-        f"Of {len(good)} called good, {len(good) - sum(good)} fail. "
-        f"Of {sum(row['works'] for row in trained)} that work, {sum(good)} are called good."
-    )
+    promising = [row["works"] for row in rows if row["verdict"] == "promising"]
+    print(f"\nOf {len(promising)} policies called promising, {promising.count(False)} fail.")
 
 
 def main() -> None:
@@ -109,11 +116,11 @@ def main() -> None:
     )
     parser.add_argument("cases", nargs="*")
     parser.add_argument("--sets", type=int, default=20, help="data sets for each case")
-    parser.add_argument("--first", type=int, default=1000, help="the first seed")
-    parser.add_argument("--starved", action="store_true", help="2%% to 20%% of the episodes")
-    parser.add_argument("--unstated", action="store_true", help="hide a plant's reward and endings")
+    parser.add_argument("--first", type=int, default=5000, help="the first seed")
+    parser.add_argument("--tests", type=int, help="episodes that try each policy")
     parser.add_argument("--algorithm")
     parser.add_argument("--log", type=Path, help="add a line of JSON for each run to this file")
+    parser.add_argument("--keep", type=Path, help="save the policies in this folder")
     parser.add_argument("--tally", type=Path, nargs="*", default=[], help="count earlier logs too")
     options = parser.parse_args()
     rows = [json.loads(line) for log in options.tally for line in log.read_text().splitlines()]

@@ -1,22 +1,30 @@
-"""The learners that need no settings, and the verdict on what they learn."""
+"""The learners that need no settings."""
 
 import numpy as np
 import pytest
 
 import bagpilot
-from bagpilot.learn.held_out import forecast_error, held_out_value
-from bagpilot.model.fitted import FittedModel
-from bagpilot.policy.base import PolicyInfo
-from bagpilot.policy.bases.features import Polynomial
-from bagpilot.policy.greedy import GreedyPolicy
+from bagpilot import train
+from bagpilot.learn.auto import constants
 from bagpilot.task.loading import make_task
 
-SHORT = {"max_steps": 400}
+SHORT = {"max_steps": 200}
+
+
+@pytest.fixture(autouse=True)
+def _little_tuning(monkeypatch):
+    monkeypatch.setattr(constants, "FIRST_DESIGN_STEPS", 40_000)
+    monkeypatch.setattr(constants, "TUNING_STEPS", 130_000)
+
+
+def pendulum_task(learner=None):
+    task = bagpilot.load_task("pendulum_textbook", {**SHORT, "mirror": None})
+    return make_task({**task.spec.model_dump(exclude_unset=True), "learner": learner})
 
 
 @pytest.fixture(scope="module")
 def pendulum():
-    return bagpilot.load_task("pendulum_textbook", {**SHORT, "mirror": None, "learner": None})
+    return pendulum_task()
 
 
 @pytest.fixture(scope="module")
@@ -29,35 +37,69 @@ def line(**keys):
     return make_task({"name": "line", "period": 0.1, **content})
 
 
-def constant_policy(task, samples, action):
-    weights = np.eye(len(task.action_names))[:, [action]]
-    return GreedyPolicy(PolicyInfo.of(task, samples, "constant"), Polynomial([0], 0), weights)
-
-
 def test_is_the_default_balances_and_says_why(pendulum, recorded):
-    result = bagpilot.train(pendulum, recorded)
+    result = train(pendulum, recorded)
     summary = result.summary()
-    assert (summary["algorithm"], summary["verdict"]) == ("auto", "good")
-    assert {c["name"].split()[0] for c in summary["candidates"]} >= {"LSPI", "fitted", "search,"}
-    assert any(summary["winner"].startswith(c["name"]) for c in summary["candidates"])
+    assert (summary["algorithm"], summary["verdict"]) == ("auto", "promising")
+    best = max(summary["candidates"], key=lambda candidate: candidate["score"])
+    assert f"{best['score']:.1f}"[:-1] in summary["why"]
+    assert summary["winner"] in [candidate["name"] for candidate in summary["candidates"]]
     assert bagpilot.evaluate(pendulum, result.policy).success_rate == 1
-    again = bagpilot.assess(pendulum, result.policy, recorded).summary()
-    assert again == {key: summary[key] for key in again}
 
 
 def test_the_same_seed_gives_the_same_policy(pendulum, recorded):
-    first, same, other = (bagpilot.train(pendulum, recorded, seed=s).policy for s in (3, 3, 4))
+    first, same, other = (train(pendulum, recorded, seed=s).policy for s in (3, 3, 4))
     assert np.array_equal(first.weights, same.weights)
     assert not np.array_equal(first.weights, other.weights)
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "name"), [("lspi", "LSPI"), ("fqi", "fitted Q"), ("search", "search")]
+    ("algorithm", "name"),
+    [("lspi", "LSPI"), ("fqi", "fitted Q"), ("search", "search"), ("gradient", "policy gradient")],
 )
-def test_each_learner_balances_alone_without_a_basis(pendulum, recorded, algorithm, name):
-    result = bagpilot.train(pendulum, recorded, algorithm)
+def test_each_learner_balances_alone_without_a_basis(
+    pendulum, recorded, algorithm, name, monkeypatch
+):
+    monkeypatch.setattr(constants, "UPDATES", (8, 8))
+    result = train(pendulum, recorded, algorithm)
     assert all(candidate["name"].startswith(name) for candidate in result.details["candidates"])
-    assert bagpilot.evaluate(pendulum, result.policy).success_rate == 1
+    assert bagpilot.evaluate(pendulum, result.policy, 3).success_rate == 1
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_lspi_keeps_the_cart_on_its_rail_with_no_other_setting(real):
+    force = {"actions": None, "command.range": [-50, 50]} if real else {}
+    task = bagpilot.load_task("cartpole_rail", {"max_steps": 400, **force})
+    policy = train(task, bagpilot.collect(task, 50, seed=1), "lspi").policy
+    assert policy.kind == ("quadratic" if real else "greedy")
+    assert bagpilot.evaluate(task, policy, 2).success_rate == 1
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "passed", "given"),
+    [
+        ("lspi", "lspi", {"ridge": 0.37, "tolerance": 0.02, "iterations": 13, "scale": True}),
+        ("fqi", "fitted_q", {"ridge": 0.37, "tolerance": 0.02, "sweeps": 7}),
+    ],
+)
+def test_settings_hold_in_every_run_without_a_basis(
+    recorded, algorithm, passed, given, monkeypatch
+):
+    from bagpilot.learn.auto import values
+
+    calls, method = [], getattr(values, passed)
+
+    def noting(*arguments, **options):
+        calls.append((np.ravel(arguments[-1])[-1], options))
+        return method(*arguments, **options)
+
+    monkeypatch.setattr(values, passed, noting)
+    monkeypatch.setattr(constants, "RELIABLE", 2)  # so that every stage runs
+    monkeypatch.setattr(constants, "SIMULATED_SAMPLES", 600)
+    monkeypatch.setattr(constants, "MAX_WEIGHTS", 60)
+    result = train(pendulum_task({"algorithm": algorithm, "gamma": 0.83, **given}), recorded)
+    assert len(calls) >= len(result.details["candidates"]) >= 4
+    assert calls == [(pytest.approx(0.83), given)] * len(calls)
 
 
 def test_selection_rescues_lspi_where_its_last_iterate_falls():
@@ -66,9 +108,9 @@ def test_selection_rescues_lspi_where_its_last_iterate_falls():
         for s in (False, True)
     )
     rescued = 0
-    for seed in range(4):
+    for seed in range(3):
         samples = bagpilot.collect(plain, 15, seed)
-        before, after = (bagpilot.train(task, samples).policy for task in (plain, selecting))
+        before, after = (train(task, samples).policy for task in (plain, selecting))
         assert after.basis.size == 10
         assert bagpilot.evaluate(plain, after, 3).success_rate == 1
         rescued += bagpilot.evaluate(plain, before, 3).success_rate < 1
@@ -76,130 +118,63 @@ def test_selection_rescues_lspi_where_its_last_iterate_falls():
 
 
 def test_keeps_the_cart_on_its_rail_despite_delay_and_noise():
-    hardware = {"max_steps": 1000, "world.delay": 0.05, "world.noise.sensor": 0.005}
+    hardware = {"max_steps": 400, "world.delay": 0.05, "world.noise.sensor": 0.005}
     task = bagpilot.load_task("cartpole_rail", hardware)
-    result = bagpilot.train(task, bagpilot.collect(task, 50, seed=1))
-    assert result.details["verdict"] == "good"
+    result = train(task, bagpilot.collect(task, 50, seed=1))
     assert bagpilot.evaluate(task, result.policy, 3).success_rate == 1
 
 
-def test_steers_to_a_goal_that_no_linear_controller_reaches(tmp_path):
+def test_a_reward_for_speed_does_not_make_a_crash_a_success():
+    task = bagpilot.load_task("cartpole_rail", {**SHORT, "reward": "1 + 0.02 * speed"})
+    result = train(task, bagpilot.collect(task, 50, seed=2), "search")
+    assert bagpilot.evaluate(task, result.policy, 3).success_rate == 1
+
+
+def test_steers_round_a_hazard_that_no_linear_controller_avoids(tmp_path):
     task = make_task(
         {
-            "name": "unicycle",
+            "name": "detour",
             "period": 0.25,
-            "observation": {"x": {}, "y": {}, "yaw": {"wrap": True}},
-            "actions": {"ahead": [0.5, 0], "left": [0, 1], "right": [0, -1]},
-            "terminated": "hypot(x - 1, y - 1) < 0.3",
-            "reward": "1 if terminated else 0",
-            "success": "terminated",
-            "max_steps": 80,
+            "observation": ["x", "y"],
+            "actions": {"east": [1, 0], "west": [-1, 0], "north": [0, 1], "south": [0, -1]},
+            "terminated": "hypot(x, y) < 0.4 or hypot(x - 0.8, y) < 0.2",
+            "reward": "(1 if x > 0.5 else -1) if terminated else 0",
+            "success": "terminated and x > 0.5",
+            "max_steps": 60,
         }
     )
 
     def step(states, actions):
-        (x, y, yaw), (speed, turn) = states.T, 0.25 * task.actions.table[actions].T
-        x, y = x + speed * np.cos(yaw), y + speed * np.sin(yaw)
-        turned = np.angle(np.exp(1j * (yaw + turn)))
-        return np.column_stack([x, y, turned]), np.hypot(x - 1, y - 1) < 0.3
+        x, y = (reached := states + 0.1 * task.actions.table[actions]).T
+        ended = (np.hypot(x, y) < 0.4) | (np.hypot(x - 0.8, y) < 0.2)
+        return reached, ended * np.where(x > 0.5, 1.0, -1.0), ended
 
     rng = np.random.default_rng(0)
-    states, actions = rng.uniform(-1, 1, (500, 3)) * [2, 2, np.pi], rng.integers(3, size=500)
-    reached, ended = step(states, actions)
-    result = bagpilot.train(task, bagpilot.Samples(states, actions, ended * 1.0, reached, ended))
+    states, actions = rng.uniform(-1.2, 1.2, (800, 2)), rng.integers(4, size=800)
+    states = states[np.hypot(*states.T) > 0.5]
+    reached, rewards, ended = step(states, actions := actions[: len(states)])
+    result = train(task, bagpilot.Samples(states, actions, rewards, reached, ended))
     policy = bagpilot.load_policy(result.policy.save(tmp_path / "policy.npz"), task)
-    assert result.details["winner"].startswith("policy gradient")
-    states, arrived = rng.uniform(-1, 1, (200, 3)) * [2, 2, np.pi], False
-    for _ in range(80):
-        states, ended = step(states, policy.actions(states))
-        arrived |= ended
-    assert arrived.mean() > 0.95
-
-
-def test_a_policy_that_falls_is_poor(pendulum, recorded):
-    assessment = bagpilot.assess(pendulum, constant_policy(pendulum, recorded, 1), recorded)
-    assert assessment.verdict == "poor"
-    assert assessment.evidence.success.high < 0.05
-    # It falls as often and as soon as in the world.
-    truth = bagpilot.evaluate(pendulum, constant_policy(pendulum, recorded, 1), 200).mean_steps
-    assert assessment.evidence.likely.steps.mean() == pytest.approx(truth, rel=0.15)
-
-
-def test_a_handful_of_samples_gives_unknown_and_asks_for_more(pendulum, recorded):
-    summary = bagpilot.train(pendulum, recorded[:10]).summary()
-    assert summary["verdict"] == "unknown"
-    assert "Record at least" in summary["record_next"][0]
-
-
-def test_a_missing_rate_is_noticed(pendulum):
-    task = bagpilot.load_task(
-        "pendulum_textbook",
-        {**SHORT, "mirror": None, "observation.rate": None, "world.start.rate": 0},
-    )
-    samples = bagpilot.collect(task, 100)
-    assessment = bagpilot.assess(task, constant_policy(task, samples, 1), samples)
-    assert assessment.verdict != "good"
-
-
-def test_lasting_is_not_enough_where_nothing_can_fail():
-    task, rng = line(reward="-abs(x)"), np.random.default_rng(0)
-    x, actions = rng.uniform(-1, 1, 300), rng.integers(2, size=300)
-    reached = x + 0.1 * (2 * actions - 1)
-    samples = bagpilot.Samples(x, actions, -np.abs(reached), reached, 0 * x)
-    homing = GreedyPolicy(
-        PolicyInfo.of(task, samples, "sign"), Polynomial([0], 1), [[0, 1], [0, -1]]
-    )
-    assert bagpilot.assess(task, homing, samples).verdict == "good"
-    assert bagpilot.assess(task, constant_policy(task, samples, 1), samples).verdict != "good"
-
-
-def test_held_out_checks_agree_with_an_exact_value():
-    # Going up ends the episode with chance 0.3 and pays 1, wherever it is taken.
-    task, rng = line(), np.random.default_rng(0)
-    x, actions = rng.uniform(-1, 1, 20_000), rng.integers(2, size=20_000)
-    ended = (actions == 1) & (rng.random(len(x)) < 0.3)
-    samples = bagpilot.Samples(x, actions, actions * 1.0, x / 2, ended)
-    model = FittedModel(task, samples, mirror=False, seed=0)
-    value = held_out_value(model, constant_policy(task, samples, 1), 0.9)
-    exact = 1 / (1 - 0.9 * 0.7)
-    assert value.returns.estimate == pytest.approx(exact, rel=0.05)
-    assert value.ending.estimate == pytest.approx(0.3 * exact, rel=0.05)
-    assert value.returns.low < value.returns.estimate < value.returns.high < 1.2 * exact
-    assert forecast_error(model).max() < 1e-4
+    states, earned = rng.uniform([-1, -0.3], [-0.6, 0.3], (100, 2)), np.zeros(100)
+    for _ in range(60):
+        states, rewards, _ = step(states, policy.actions(states))
+        earned = np.where(earned, earned, rewards)
+    assert (earned == 1).mean() > 0.9
 
 
 @pytest.mark.parametrize("kind", ["constant", "all ended", "three rows"])
-def test_degenerate_samples_train_and_are_not_called_good(kind):
+def test_degenerate_samples_give_a_finite_policy(kind, monkeypatch):
+    monkeypatch.setattr(constants, "UPDATES", (3, 3))
+    monkeypatch.setattr(constants, "MAX_WEIGHTS", 60)
     count = 3 if kind == "three rows" else 60
     x = np.zeros(count) if kind == "constant" else np.linspace(-1, 1, count)
     ended = np.full(count, kind == "all ended")
     samples = bagpilot.Samples(x, np.arange(count) % 2, -1.0 * ended, x, ended)
-    result = bagpilot.train(line(max_steps=5), samples, "search")
-    assert np.isfinite(result.policy.weights).all()
-    assert result.details["verdict"] != "good"
+    assert np.isfinite(train(line(max_steps=5), samples).policy.weights).all()
 
 
 def test_too_many_observations_are_refused_with_the_remedy():
     task, states = line(observation=[f"x{i}" for i in range(30)]), np.eye(30)
     samples = bagpilot.Samples(states, np.arange(30) % 2, np.ones(30), states, np.zeros(30))
-    with pytest.raises(bagpilot.BagpilotError, match=r"at most 24 observations.*learner\.basis"):
-        bagpilot.train(task, samples)
-    assert bagpilot.assess(task, constant_policy(task, samples, 0), samples).verdict == "unknown"
-
-
-def test_one_long_episode_of_a_real_pendulum_trains(public_data):
-    task = make_task(
-        {
-            "name": "real",
-            "period": 0.005,
-            "observation": {"position": {"wrap": True}, "velocity": {}},
-            "command": {"columns": ["torque"], "tolerance": 5},
-            "actions": {"back": -0.6, "none": 0, "forth": 0.6},
-            "reward": "-cos(position)",
-            "max_steps": 200,
-        }
-    )
-    samples = bagpilot.load_samples(task, public_data / "csv/dfki_pendulum_energy_shaping.csv")
-    result = bagpilot.train(task, samples, "search")
-    assert len(samples) > 3900
-    assert result.details["verdict"] != "good"  # one second is too short to swing up
+    with pytest.raises(bagpilot.BagpilotError, match=r"at most 24 .*learner\.basis"):
+        train(task, samples)

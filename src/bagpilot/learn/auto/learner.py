@@ -1,124 +1,94 @@
-"""The learners that choose a candidate by rollouts in a fitted model. `auto` tries them all."""
+"""The learners that choose a policy by its episodes in a fitted model. `auto` tries every kind."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 from bagpilot.errors import BagpilotError
-from bagpilot.learn.auto import values
+from bagpilot.learn.auto import constants
 from bagpilot.learn.auto.gradient import policy_gradient
-from bagpilot.learn.auto.search import search
-from bagpilot.learn.auto.selection import FINAL_EPISODES, Selection
+from bagpilot.learn.auto.search import Search
+from bagpilot.learn.auto.selection import Candidate, Proposer, Selection
+from bagpilot.learn.auto.values import Values
 from bagpilot.learn.result import Result
-from bagpilot.model.fitted import FittedModel
+from bagpilot.model import fit_model
 from bagpilot.parallel import Progress
 from bagpilot.policy.base import PolicyInfo
-from bagpilot.policy.bases.builders import build_basis
-from bagpilot.policy.greedy import GreedyPolicy
 from bagpilot.samples.transitions import Samples
 from bagpilot.task.settings.families import LearnerSettings
 from bagpilot.task.settings.learners import FqiSettings, LspiSettings
 from bagpilot.task.task import Task
 from bagpilot.threads import serial_blas
 
-SELECTION_RIDGES = (1e-2, 0.1, 1.0)
+
+class Stage(NamedTuple):
+    """A proposer and its budget. Unless `always`, it is skipped once the selection is settled."""
+
+    propose: Proposer
+    steps: int
+    always: bool = False
 
 
-def _everything(selection: Selection, _settings: Any) -> None:
-    """The cheap and simple first; the rest only while there is something left to gain."""
-    for method in (values.lspi_runs, values.fitted_q_runs):
-        values.on_recording(selection, method)
-    search(selection, seconds=1.5)
-    model, objective = selection.model, selection.model.objective
-    # A model that rests on a handful of samples is not worth a closer study.
-    if selection.settled or model.recording.recorded < model.fewest_transitions:
-        return
-    values.on_model(selection, values.fitted_q_runs)
-    if not selection.settled:
-        policy_gradient(selection, selection.best, seconds=3)
-    # A teacher can lead into a dead end. Long episodes in a costly model leave no time to see.
-    stuck = (
-        selection.best
-        and selection.best.success < 0.8
-        and not (objective.only_to_last or objective.blind)
-    )
-    if stuck and model.horizon * model.step_cost(FINAL_EPISODES) < 0.5:
-        policy_gradient(selection, None, seconds=2.5)
-
-
-def _values(selection: Selection, settings: LspiSettings | FqiSettings) -> None:
-    """One method of fitting values, over the given basis or over bases scaled from the data."""
-    model = selection.model
-    method: values.Method
-    if isinstance(settings, LspiSettings):
-        iterations = settings.iterations if settings.basis else min(settings.iterations, 10)
-        method = partial(values.lspi_runs, iterations=iterations, scale=settings.scale)
-    else:
-        method = partial(values.fitted_q_runs, sweeps=settings.sweeps)
-    if settings.basis:
-        samples = model.recording.samples
-        basis = build_basis(settings.basis, model.task.observation_names, samples.observations)
-        ridges = sorted({settings.ridge, *SELECTION_RIDGES})
-        for run in method(
-            "on the recording", samples, basis, model.actions, settings.gamma, ridges
-        ):
-            selection.enter([run], most=30)
-        if not selection.settled:
-            values.on_model(selection, method, settings.gamma, basis)
-        return
-    gammas = settings.gamma if "gamma" in settings.model_fields_set else ()
-    values.on_recording(selection, method, gammas, thorough=True)
-    for _ in range(3):
-        if not selection.settled:
-            values.on_model(selection, method, gammas)
-
-
-_PLANS: dict[str, Callable[[Selection, Any], None]] = {
-    "auto": _everything,
-    "lspi": _values,
-    "fqi": _values,
-    "search": lambda selection, _: search(selection, seconds=5),
-    "gradient": lambda selection, _: policy_gradient(selection, None, seconds=5),
-}
+def stages(settings: LearnerSettings) -> list[Stage]:
+    """The cheap and the smooth come first."""
+    search, steps = Search(), constants.VALUE_STEPS
+    guess = Stage(search.guess, constants.FIRST_DESIGN_STEPS)
+    if isinstance(settings, LspiSettings | FqiSettings):
+        values = Values(settings)
+        near_goal = [Stage(values.near_goal, steps, True)] * isinstance(settings, LspiSettings)
+        # Each round on the model learns where the best policy of those before it goes.
+        return [Stage(values.on_recording, 0), *near_goal, *[Stage(values.on_model, steps)] * 3]
+    if settings.algorithm == "search":
+        return [guess, Stage(search.tune, constants.ALONE * constants.TUNING_STEPS, True)]
+    if settings.algorithm == "gradient":
+        return [Stage(policy_gradient, constants.ALONE * constants.GRADIENT_STEPS)] * 2
+    return [
+        guess,
+        Stage(search.tune, constants.TUNING_STEPS, True),
+        Stage(Values(LspiSettings(algorithm="lspi", mirror=settings.mirror)).on_recording, 0),
+        Stage(Values(FqiSettings(algorithm="fqi")).on_model, steps),
+        Stage(policy_gradient, constants.GRADIENT_STEPS),
+    ]
 
 
 def learn(
     task: Task, samples: Samples, settings: LearnerSettings, seed: int, progress: Progress
 ) -> Result:
-    """Fit a model, hold a selection of the algorithm's candidates in it, and judge the winner."""
+    """Fit a model, and choose among what the algorithm's proposers enter."""
     with serial_blas():
         progress("fitting a model", 0, 1)
-        selection = Selection(FittedModel(task, samples, settings.mirror, seed), seed, progress)
-        _PLANS[settings.algorithm](selection, settings)
-        if (best := selection.best) is None:
-            raise BagpilotError("no candidate has finite weights: check the basis")
-        run = best.run
+        model = fit_model(task, samples, settings.mirror, seed)
         info = PolicyInfo.of(task, samples, settings.algorithm, settings.mirror)
-        iterates = run.iterates[: best.iterate + 1]
-        policy = GreedyPolicy(
-            info, run.basis, best.weights, iterates[:: -1 - len(iterates) // 20][::-1]
-        )
-        policy.note(scores="preferences" if run.condition is None else "values")
+        selection = Selection(model, info, seed, progress)
+        for stage in stages(settings):
+            if stage.always or not selection.settled:
+                stage.propose(selection, stage.steps)
+    if (best := selection.best) is None:
+        raise BagpilotError("no run gave a usable policy: check learner.basis, or leave it out")
+    winner = best.proposal
+    winner.policy.note(scores="preferences" if winner.condition is None else "values")
     details = {
         "candidates": [candidate.summary() for candidate in selection.candidates],
-        "winner": run.name + (f", iterate {best.iterate + 1}" if len(run.iterates) > 1 else ""),
-        "why": _why(selection),
+        "winner": winner.name,
+        "why": _why(selection, best),
     }
-    return Result(
-        policy, max(len(run.changes), 1), run.stopped, run.condition, run.changes, details
+    changes = list(winner.changes)
+    result = Result(
+        winner.policy, len(changes) or 1, winner.stopped, winner.condition, changes, details
     )
+    result.model, observed = model, task.inputs_of(task.observation_names)
+    result.warnings += [
+        f"the policy cannot follow the set point '{name}', which it does not see: observe it"
+        for name in task.set_points
+        if name in task.inputs_of(task.outcome.reads) and name not in observed
+    ]
+    return result
 
 
-def _why(selection: Selection) -> str:
-    assert selection.best is not None
-    best = selection.best.summary()
+def _why(selection: Selection, best: Candidate) -> str:
     text = (
-        f"it scored {best['score']:.3f} over {FINAL_EPISODES} episodes in harsh models, with "
-        f"{best['success']:.0%} success and a return of {best['return']:g}"
+        f"it scored {best.score:.2f} over {constants.FINAL_EPISODES} episodes in harsh models, "
+        f"with {best.success:.0%} success"
     )
-    others = [c.summary() for c in selection.candidates if c is not selection.best]
-    if rival := max(others, key=lambda other: other["score"], default=None):
-        text += f"; the best of the rest scored {rival['score']:.3f}"
-        if rival["score"] >= best["score"]:
-            text += ", a tie, which goes to the simpler"
-    return text + ("; nothing more was tried, since that cannot be bettered" * selection.settled)
+    if others := [other.score for other in selection.candidates if other is not best]:
+        text += f"; the best of the rest scored {max(others):.2f}"
+        text += ", a tie, which goes to the simpler" * (max(others) >= best.score)
+    return text

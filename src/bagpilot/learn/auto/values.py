@@ -1,126 +1,215 @@
-"""Candidates from LSPI and fitted Q iteration, on the recorded samples and on imagined ones."""
+"""Proposes what LSPI and fitted Q iteration learn, from the recording and from the model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from bagpilot.learn.auto import scaled_bases
-from bagpilot.learn.auto.selection import Run, Selection
+from bagpilot.learn.auto import constants
+from bagpilot.learn.auto.decisions import Decisions
+from bagpilot.learn.auto.linear_model import command_scale
+from bagpilot.learn.auto.scaled_bases import gaussians
+from bagpilot.learn.auto.selection import Proposal, Selection
 from bagpilot.learn.linear.fitted_q import fitted_q
+from bagpilot.learn.linear.iteration import Iteration
 from bagpilot.learn.linear.lspi import lspi
 from bagpilot.learn.linear.lstdq import Lstdq
-from bagpilot.model.arrays import Array
-from bagpilot.model.environment import ModelEnvironment, Stress
-from bagpilot.model.fitted import FittedModel
-from bagpilot.policy.bases.features import Basis
+from bagpilot.learn.linear.quadratic_lstdq import QuadraticLstdq, rising_discounts
+from bagpilot.model import EXACT, ModelEnvironment, Perturbation
+from bagpilot.policy.bases.builders import build_basis
+from bagpilot.policy.bases.features import Basis, Polynomial
+from bagpilot.policy.batch import BatchPolicy
+from bagpilot.policy.greedy import GreedyPolicy
+from bagpilot.policy.quadratic import QuadraticForm, QuadraticPolicy
 from bagpilot.samples.transitions import Samples
-
-Method = Callable[[str, Samples, Basis, int, Sequence[float], Sequence[float]], list[Run]]
-"""(description, samples, basis, number of actions, discounts, ridges) to a run for each ridge."""
-
-RECORDED_SAMPLES = 10_000
-IMAGINED_SAMPLES = 15_000
-IMAGINED_WEIGHTS = 750
+from bagpilot.task.actions import RealActions
+from bagpilot.task.settings.learners import FqiSettings, LspiSettings
 
 
-def lspi_runs(
-    where: str,
-    samples: Samples,
-    basis: Basis,
-    actions: int,
-    gammas: Sequence[float],
-    ridges: Sequence[float],
-    iterations: int = 8,
-    scale: bool = False,
-) -> list[Run]:
-    """LSPI, which passes through the discounts in turn."""
-    lstdq, runs = Lstdq(samples, basis, actions), []
-    for ridge in ridges:
-        run, system = lspi(lstdq, gammas, ridge=ridge, iterations=iterations, scale=scale)
-        name = f"LSPI {where}, ridge {ridge:g}"
-        runs.append(Run(name, basis, run.iterates, run.stopped, run.changes, system.condition()))
-    return runs
+class Values:
+    """Proposers for one of the two methods. A setting that is given holds in all of their runs."""
 
+    def __init__(self, settings: LspiSettings | FqiSettings) -> None:
+        self._settings = settings
+        self._method = "LSPI" if isinstance(settings, LspiSettings) else "fitted Q"
 
-def fitted_q_runs(
-    where: str,
-    samples: Samples,
-    basis: Basis,
-    actions: int,
-    gammas: Sequence[float],
-    ridges: Sequence[float],
-    sweeps: int = 100,
-) -> list[Run]:
-    """Fitted Q iteration at the last of the discounts."""
-    runs = []
-    for ridge in ridges:
-        run, condition = fitted_q(samples, basis, actions, gammas[-1], ridge=ridge, sweeps=sweeps)
-        name = f"fitted Q {where}, ridge {ridge:g}"
-        runs.append(Run(name, basis, run.iterates, run.stopped, run.changes, condition))
-    return runs
+    def on_recording(self, selection: Selection, _steps: int) -> None:
+        """Over the given basis, or over small ones, which few samples can determine."""
+        task, settings, rng = selection.task, self._settings, selection.rng
+        selection.progress(f"{self._method} on the recording", 0, 1)
+        decisions, samples = Decisions(selection), selection.samples.with_actions()
+        if not len(samples):
+            return
+        samples = samples.mirrored(task) if settings.mirror else samples
+        if settings.basis:
+            bases = {"given": self._given_basis(selection)}
+            gammas, ridges = settings.gamma, sorted({settings.ridge, *constants.RIDGES})
+        else:
+            samples = samples[rng.permutation(len(samples))[: constants.RECORDED_SAMPLES]]
+            count = len(samples) // decisions.count // constants.SAMPLES_A_WEIGHT
+            most = constants.MAX_WEIGHTS // 4 // decisions.count
+            bases = {"radial": gaussians(samples.observations, min(max(count, 5), most), rng)}
+            if len(task.observation_names) <= constants.MAX_QUADRATIC:
+                bases["quadratic"] = _quadratic(selection)
+            gammas = self._given("gamma", [constants.RECORDED_GAMMA ** (1 / decisions.hold)])
+            ridges = self._given("ridge", constants.RIDGES[::2])
+        proposals = []
+        for kind, basis in bases.items():
+            for ridge in np.atleast_1d(ridges).tolist():
+                name = f"{self._method} on the recording, {kind} basis, ridge {ridge:g}"
+                if self._method == "LSPI" and not task.actions.discrete:
+                    proposals += self._by_commands(selection, name, samples, basis, gammas, ridge)
+                else:
+                    proposals += self._by_actions(decisions, name, samples, basis, gammas, ridge)
+        selection.enter(proposals)
 
+    def near_goal(self, selection: Selection, steps: int) -> None:
+        """LSPI with a quadratic value, on the mean model about the goal, where that is exact."""
+        task, goal, rng = selection.task, selection.goal, selection.rng
+        if self._settings.basis or len(task.observation_names) > constants.MAX_QUADRATIC:
+            return
+        selection.progress("LSPI near the goal", 0, 1)
+        decisions, (middle, half) = Decisions(selection), command_scale(task)
+        count = min(steps // decisions.hold, constants.SIMULATED_SAMPLES // 4)
+        spread = constants.NEAR_GOAL * rng.standard_normal((count, len(goal.centre)))
+        model = selection.model
+        environment = ModelEnvironment(model, rng, EXACT, model.structures[0])
+        left = environment.reset(count, starts=goal.centre + goal.space.scale * spread)
+        drawn = rng.uniform(-1, 1, (count, len(half)))
+        for _ in range(decisions.hold):
+            step = environment.step(middle + half * drawn)
+        # A reward may be flat near the goal, so the distance and the command are charged for.
+        reached, proposals = step.observations, []
+        shortfall = selection.objective.shortfall(step.rewards) * ~step.terminated
+        distance, effort = np.square(goal.distance(reached)), np.square(drawn).sum(axis=1)
+        for shaping, thrift in constants.QUADRATIC_COSTS:
+            rewards = -(shortfall + shaping * distance + thrift * effort)
+            samples = Samples(
+                left, drawn, rewards, reached, np.zeros(count, bool), commands=middle + half * drawn
+            )
+            name = "LSPI on the model, quadratic basis"
+            gammas, ridge = self._held_gammas(decisions, 0.99), self._given("ridge", 1e-3)
+            basis = _quadratic(selection)
+            proposals += self._by_commands(selection, name, samples, basis, gammas, ridge)[:2]
+        selection.enter(proposals)
 
-def on_recording(
-    selection: Selection, method: Method, gammas: Sequence[float] = (), *, thorough: bool = False
-) -> None:
-    """Enter the best of `method` over small bases, which few samples can determine."""
-    model, rng = selection.model, selection.rng
-    samples = model.recording.samples
-    samples = samples[rng.permutation(len(samples))[: RECORDED_SAMPLES * (5 if thorough else 1)]]
-    count = int(np.clip(len(samples) / model.actions / 12, 5, min(40, 200 // model.actions)))
-    bases = {"radial": scaled_bases.radial(model.recording.states, count, 1.5, rng)}
-    if thorough:
-        bases["wide radial"] = scaled_bases.radial(model.recording.states, 9, 1.2, rng)
-        if len(model.space.centre) <= 10:
-            bases["quadratic"] = scaled_bases.polynomial(model.space, model.space.centre, 2)
-    gammas = gammas or [0.95 ** (1 / model.steps_to_move(0.25))]
-    ridges = (1e-3, 1e-2, 0.1, 1) if thorough else (1e-2,)
-    runs = [
-        run
-        for name, basis in bases.items()
-        for run in method(
-            f"on the recording, {name} basis", samples, basis, model.actions, gammas, ridges
+    def on_model(self, selection: Selection, steps: int) -> None:
+        """Every decision from many states, among them those that the best policy so far visits."""
+        selection.progress(f"{self._method} on the model", 0, 1)
+        decisions, rng = Decisions(selection), selection.rng
+        count = min(steps // decisions.hold, constants.SIMULATED_SAMPLES) // decisions.count
+        states, gammas = decisions.states(count), self._held_gammas(decisions, decisions.gamma)
+        environment = ModelEnvironment(selection.model, rng, Perturbation(spread=0))
+        left = environment.reset(count, decisions.count, states)
+        actions = np.tile(np.arange(decisions.count), count)
+        reached, rewards, ended = decisions.take(
+            environment, decisions.choices.table[actions], constants.REGULATION, gammas[-1]
         )
-    ]
-    selection.enter(runs, most=12 if thorough else 4)
+        samples = Samples(left, actions, rewards, reached, ended)
+        if self._settings.basis:
+            kind, basis = "given", self._given_basis(selection)
+        else:
+            kind, basis = "radial", gaussians(states, constants.MAX_WEIGHTS // decisions.count, rng)
+        name, ridge = f"{self._method} on the model, {kind} basis", self._given("ridge", 1e-2)
+        selection.enter(self._by_actions(decisions, name, samples, basis, gammas, ridge))
 
+    def _given(self, key: str, otherwise: Any) -> Any:
+        settings = self._settings
+        return getattr(settings, key) if key in settings.model_fields_set else otherwise
 
-def on_model(
-    selection: Selection, method: Method, gammas: Sequence[float] = (), basis: Basis | None = None
-) -> None:
-    """Enter the best of `method` on imagined samples, from where the best policy so far goes."""
-    model, rng = selection.model, selection.rng
-    count = IMAGINED_SAMPLES // model.actions
-    trainer = model.training_states(selection.visited, count * 3 // 4, rng)
-    trainer = trainer + 0.15 * model.arena.scale * rng.standard_normal(trainer.shape)
-    states = np.hstack([model.space.constrain(trainer), model.arena.scatter(count // 4, 0.05, rng)])
-    hold = model.steps_to_move(0.2)
-    gamma = gammas[-1] if gammas else 1 - 1 / max(min(model.horizon / 2, 50 * hold), 2)
-    samples = imagine(model, states, hold, gamma, rng)
-    where = "on imagined samples" + ("" if basis else ", radial basis")
-    basis = basis or scaled_bases.radial(
-        states, min(IMAGINED_WEIGHTS // model.actions, 250), 1.5, rng
-    )
-    selection.enter(method(where, samples, basis, model.actions, [gamma**hold], [1e-2]), most=5)
+    def _given_basis(self, selection: Selection) -> Basis:
+        assert self._settings.basis is not None
+        names, observations = selection.task.observation_names, selection.samples.observations
+        return build_basis(self._settings.basis, names, observations)
 
+    def _held_gammas(self, decisions: Decisions, otherwise: float) -> list[float]:
+        """The setting is a period's discount, and these are a decision's."""
+        return [gamma**decisions.hold for gamma in self._given("gamma", [])] or [otherwise]
 
-def imagine(
-    model: FittedModel, states: Array, hold: int, gamma: float, rng: np.random.Generator
-) -> Samples:
-    """Every action from every state, held for `hold` periods, so that actions differ visibly."""
-    count, objective = states.shape[1], model.objective
-    actions = np.tile(np.arange(model.actions), count)
-    states = np.repeat(states, model.actions, axis=1)
-    environment = ModelEnvironment(
-        model, states, count, Stress(noise=1, doubt=0, blur=0), rng, common_noise=True
-    )
-    environment.history = model.dynamics.controls.held(actions)
-    earned, over = np.zeros(len(actions)), np.zeros(len(actions), bool)
-    for step in range(hold):
-        rewards, ended = environment.step(actions)
-        failed = ended & ~environment.succeeded(rewards, ended)
-        earned += (
-            gamma**step * ~over * (rewards + failed * objective.worst_reward / max(1 - gamma, 1e-3))
+    def _lspi(
+        self, lstdq: Lstdq | QuadraticLstdq, gammas: Sequence[float], ridge: float
+    ) -> tuple[Iteration, float]:
+        settings = self._settings
+        assert isinstance(settings, LspiSettings)
+        usual = settings.iterations if settings.basis else constants.ITERATIONS
+        run, system = lspi(
+            lstdq,
+            gammas,
+            ridge=ridge,
+            iterations=self._given("iterations", usual),
+            tolerance=settings.tolerance,
+            scale=settings.scale,
         )
-        over |= ended
-    return Samples(states.T, actions, earned / objective.largest_reward, environment.states.T, over)
+        return run, system.condition()
+
+    def _by_actions(
+        self,
+        decisions: Decisions,
+        name: str,
+        samples: Samples,
+        basis: Basis,
+        gammas: Sequence[float],
+        ridge: float,
+    ) -> list[Proposal]:
+        """With a set of weights for each decision."""
+        settings, states = self._settings, samples.observations
+        if samples.actions.ndim == 2:
+            nearest = decisions.choices.nearest(samples.commands)
+            reached, ended = samples.next_observations, samples.terminated
+            samples = Samples(states, nearest, samples.rewards, reached, ended)
+        if isinstance(settings, LspiSettings):
+            run, condition = self._lspi(Lstdq(samples, basis, decisions.count), gammas, ridge)
+        else:
+            limits: dict[str, Any] = {"sweeps": settings.sweeps, "tolerance": settings.tolerance}
+            run, condition = fitted_q(
+                samples, basis, decisions.count, gammas[-1], ridge=ridge, **limits
+            )
+        most = 4 * constants.ITERATES if settings.basis else constants.ITERATES
+        return [
+            Proposal(f"{name}, iterate {at + 1}", policy, run.stopped, run.changes, condition)
+            for at in _some(len(run.iterates), most)
+            for policy in decisions.policies(
+                basis, run.iterates[at], states, run.iterates[at :: -1 - at // 20][::-1]
+            )
+        ]
+
+    def _by_commands(
+        self,
+        selection: Selection,
+        name: str,
+        samples: Samples,
+        basis: Basis,
+        gammas: Sequence[float],
+        ridge: float,
+    ) -> list[Proposal]:
+        """LSPI with a value that is quadratic in the command, at rising discounts."""
+        space, (middle, half) = selection.task.actions, command_scale(selection.task)
+        # Only while no bound cuts the greedy command is a linear plant's value quadratic.
+        form = QuadraticForm(basis, RealActions([(-np.inf, np.inf)] * len(half)), middle, half)
+        stages = gammas if len(gammas) > 1 else rising_discounts(gammas[0])
+        run, condition = self._lspi(QuadraticLstdq(samples, form), stages, ridge)
+        concave = [at for at, weights in enumerate(run.iterates) if form.gains(weights) is not None]
+        states, proposals = samples.observations[:1000], []
+        bounded = QuadraticForm(basis, space, middle, half)
+        for at in concave[:: -1 - len(concave) // (2 * constants.ITERATES)][: constants.ITERATES]:
+            policy: BatchPolicy
+            if space.discrete:
+                rows = [form.features(states, np.tile(c, (len(states), 1))) for c in space.table]
+                values = np.array(rows) @ run.iterates[at]
+                weights = values @ np.linalg.pinv(basis(states)).T
+                policy = GreedyPolicy(selection.info, basis, weights)
+            else:
+                policy = QuadraticPolicy(selection.info, bounded, run.iterates[at])
+            title = f"{name}, iterate {at + 1}"
+            proposals.append(Proposal(title, policy, run.stopped, run.changes, condition))
+        return proposals
+
+
+def _quadratic(selection: Selection) -> Basis:
+    goal = selection.goal
+    return Polynomial(range(len(goal.centre)), 2, goal.centre, goal.space.scale)
+
+
+def _some(count: int, most: int) -> list[int]:
+    """Up to `most` of so many iterates, the last first: a tie goes to that."""
+    return sorted({round(at) - 1 for at in np.geomspace(count, min(2, count), most)}, reverse=True)

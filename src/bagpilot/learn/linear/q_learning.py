@@ -122,7 +122,7 @@ def learn(
     rng = np.random.default_rng(seed)
     replayed = samples.mirrored(task) if settings.mirror else samples
     if settings.basis is None:
-        basis = scaled_bases.radial(replayed.observations.T, _GAUSSIANS, _OVERLAP, rng)
+        basis = scaled_bases.gaussians(replayed.observations, _GAUSSIANS, rng, _OVERLAP)
     else:
         basis = build_basis(settings.basis, task.observation_names, samples.observations)
     run = q_learning(replayed, basis, len(task.action_names), settings, rng, progress)
