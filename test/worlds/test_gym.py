@@ -20,6 +20,7 @@ WITH_WORLDS = [name for name in built_in_tasks() if bagpilot.load_task(name).spe
 def test_every_task_with_a_world_passes_gymnasiums_checker(name):
     with gymnasium.make(f"bagpilot/{name}-v0") as environment, warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)
+        warnings.filterwarnings("ignore", ".*symmetric and normalized")  # commands keep their units
         # Gymnasium's own environments are drawn by pygame, which we do not need.
         check_env(environment.unwrapped, skip_render_check=name.startswith("gym_"))
 
@@ -66,7 +67,7 @@ def test_cartpole_is_learned_without_being_told_its_rules():
     task = bagpilot.load_task("gym_cartpole")
     result = bagpilot.train(task, bagpilot.collect(task, 20, seed=1))
     assert bagpilot.evaluate(task, result.policy, 5).mean_return == 500
-    assert result.details["verdict"] == "good"
+    assert result.assessment.verdict == "promising"
 
 
 def test_a_continuous_action_space_takes_the_commands_as_they_are():

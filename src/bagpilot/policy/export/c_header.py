@@ -193,5 +193,5 @@ def _number(value: float) -> str:
     with np.errstate(over="ignore"):
         single = np.float32(value)
     if not math.isfinite(single):
-        return "NAN" if math.isnan(single) else f"({'-' * (value < 0)}INFINITY)"
+        return "NAN" if math.isnan(single) else f"({'-' * bool(value < 0)}INFINITY)"
     return f"{single!s}f"
