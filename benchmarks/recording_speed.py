@@ -1,5 +1,6 @@
 """Loading recordings, against plain reading by rosbags and NumPy. Times are CPU seconds."""
 
+import sys
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -8,13 +9,14 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from rosbags.highlevel import AnyReader
-from rosbags.rosbag2 import StoragePlugin, Writer
-from rosbags.typesys import Stores, get_typestore
 from table import row
 
 import bagpilot
 from bagpilot.samples.bags.writer import BagWriter
 from bagpilot.samples.vectors import VectorWriter, state_names
+
+sys.path.append(str(Path(__file__).parents[1] / "test"))
+from robot_bags import joints, message, scan, transforms, twist, write_bag
 
 EPISODE = 100
 
@@ -35,23 +37,33 @@ def write_states(path: Path, task: bagpilot.Task, transitions: int) -> Path:
     return path
 
 
-def write_robot(path: Path, messages: int) -> Path:
+def write_cart(path: Path, storage: str) -> Path:
     """A cart-pole's joint states at 100 Hz, and a command after every tenth."""
-    store, rng = get_typestore(Stores.LATEST), np.random.default_rng(0)
-    joints, array = "sensor_msgs/msg/JointState", "std_msgs/msg/Float64MultiArray"
-    pack, empty = VectorWriter(["pole_hinge"]).pack, np.zeros(0)
-    state = store.deserialize_cdr(pack(0, [0.0]), joints)
-    layout = store.types["std_msgs/msg/MultiArrayLayout"]([], 0)
-    with Writer(path, version=9, storage_plugin=StoragePlugin.MCAP) as bag:
-        sensed = bag.add_connection("/joint_states", joints, typestore=store)
-        sent = bag.add_connection("/effort_controller/commands", array, typestore=store)
-        for tick in range(messages):
-            (state.position, state.velocity), state.effort = rng.uniform(-1, 1, (2, 1)), empty
-            bag.write(sensed, tick * 10**7, store.serialize_cdr(state, joints))
-            if tick % 10 == 0:
-                command = store.types[array](layout, rng.choice([-50.0, 0, 50], 1))
-                bag.write(sent, tick * 10**7 + 1000, store.serialize_cdr(command, array))
-    return path
+    rng, events = np.random.default_rng(0), []
+    layout = message("std_msgs/MultiArrayLayout", [], 0)
+    for tick in range(50_000):
+        now = tick / 100
+        state = joints(["pole_hinge", "cart_slider"], *rng.uniform(-1, 1, (2, 2)), stamp=now)
+        events.append((now, "/joint_states", state))
+        if tick % 10 == 0:
+            command = message("std_msgs/Float64MultiArray", layout, rng.choice([-50.0, 0, 50], 1))
+            events.append((now + 1e-3, "/effort_controller/commands", command))
+    return write_bag(path, events, storage)
+
+
+def write_rover(path: Path) -> Path:
+    """Two links of tf at 30 Hz and 10 Hz, scans at 5 Hz, and commands at 20 Hz."""
+    rng, events = np.random.default_rng(0), []
+    for tick in range(30_000):
+        now = tick / 60
+        for every, link in ((2, ("odom", "base_link")), (6, ("map", "odom"))):
+            if tick % every == 0:
+                events.append((now, "/tf", transforms((*link, rng.random(3)), stamp=now)))
+        if tick % 12 == 0:
+            events.append((now, "/scan", scan(rng.uniform(0, 4, 360), stamp=now)))
+        if tick % 3 == 0:
+            events.append((now + 1e-3, "/cmd_vel", twist(x=rng.random() / 5)))
+    return write_bag(path, events)
 
 
 def write_log(path: Path, count: int) -> Path:
@@ -80,7 +92,14 @@ def cpu_seconds(work: Callable[[], object]) -> float:
 def main() -> None:
     task = bagpilot.load_task("cartpole")
 
-    def compare(case: str, path: Path, name: str, peer: Callable[[Path], object], aim: str) -> None:
+    def compare(
+        case: str,
+        path: Path,
+        name: str,
+        peer: Callable[[Path], object],
+        aim: str,
+        task: bagpilot.Task = task,
+    ) -> None:
         ours = cpu_seconds(lambda: bagpilot.load_samples(task, path))
         theirs = cpu_seconds(lambda: peer(path))
         row(case, f"{ours:.3g} s", f"{name} {theirs:.3g} s", theirs / ours, aim)
@@ -89,14 +108,23 @@ def main() -> None:
         folder = Path(name)
         own = write_states(folder / "own", task, 200_000)
         compare("Load our bag, 200,000 transitions", own, "rosbags", decode_each, ">= 3")
-        robot = write_robot(folder / "robot", 100_000)
-        compare("Load a robot's bag, 110,000 messages", robot, "rosbags", decode_each, "")
+        for storage in ("mcap", "sqlite3", "ros1"):
+            robot = write_cart(folder / f"{storage}{'.bag' * (storage == 'ros1')}", storage)
+            compare(
+                f"Load 55,000 joint states and commands, {storage}",
+                robot,
+                "rosbags",
+                decode_each,
+                ">= 3",
+            )
+        rover, case = write_rover(folder / "rover"), "Load 32,500 transforms, scans and commands"
+        compare(case, rover, "rosbags", decode_each, ">= 3", bagpilot.load_task("office"))
         compare(
             "Load a CSV log, a million rows",
             write_log(folder / "log.csv", 1_000_000),
             "numpy.loadtxt",
             lambda path: np.loadtxt(path, delimiter=",", skiprows=1),
-            "",
+            ">= 0.5",
         )
 
 

@@ -21,23 +21,24 @@ def nearest_ranges(scan: Any, sectors: Sectors) -> Floats:
     the scan's own limits are no returns; with no return, the result is `range_max`.
     """
     try:
-        given = np.asarray(scan.ranges)
+        given = np.asarray(scan.ranges, np.float32)
         first, step, least, most = (
-            np.asarray(getattr(scan, key), float).reshape(-1)
+            np.asarray(getattr(scan, key), np.float32).reshape(-1)
             for key in ("angle_min", "angle_increment", "range_min", "range_max")
         )
     except (AttributeError, TypeError):
         raise BagpilotError("a 'sector' needs a sensor_msgs/msg/LaserScan") from None
-    ranges = given.reshape(len(given), len(first))
+    ranges = given.reshape(len(given), len(first)).T
     nearest = np.empty((len(sectors), len(first)))
     alike: dict[tuple[float, float], list[int]] = {}
     for message, angles in enumerate(zip(first.tolist(), step.tolist(), strict=True)):
         alike.setdefault(angles, []).append(message)
     for angles, messages in alike.items():
-        beams, starts = _beams(sectors, *angles, len(ranges))
-        found, low, high = ranges[beams[:, None], messages], least[messages], most[messages]
-        found = np.where(found >= low, found, np.where(found == -np.inf, low, high))
-        nearest[:, messages] = np.minimum(np.minimum.reduceat(found, starts), high)
+        beams, starts = _beams(sectors, *angles, ranges.shape[1])
+        found, low, high = ranges[messages], least[messages, None], most[messages, None]
+        np.copyto(found, low, where=found == -np.inf)
+        found = np.fmin(np.where(found >= low, found, high), high)
+        nearest[:, messages] = np.minimum.reduceat(found[:, beams], starts, axis=1).T
     return nearest if given.ndim == 2 else nearest[:, 0]
 
 
