@@ -57,13 +57,19 @@ class BagSignals:
     def series(self, seconds: Floats, sensed: list[str]) -> dict[str, Series]:
         """Every sensed signal, and the set points that were given. `seconds` is the timeline's."""
         found: dict[str, Series] = {}
-        shared: dict[tuple[int, ...], Floats] = {}
+        alike: dict[tuple[int, ...], list[str]] = defaultdict(list)  # from the same messages
         for name, pieces in self._signals.items():
-            series = _readings(*in_order(pieces, seconds), name in sensed)
-            if name in sensed:  # the signals of one message share their times
-                key = tuple(id(piece.numbers) for piece in pieces)
-                series = series._replace(times=shared.setdefault(key, series.times))
-            found[name] = series
+            alike[tuple(id(piece.numbers) for piece in pieces)].append(name)
+        for names in alike.values():
+            groups = zip(*(self._signals.pop(name) for name in names), strict=True)
+            pieces = [own[0]._replace(values=np.array([p.values for p in own]).T) for own in groups]
+            times, stamps, values = in_order(pieces, seconds)
+            new, read_at = _is_new(stamps), _reading_times(stamps, times)
+            for name, column in zip(names, values.T, strict=True):
+                if name in sensed:
+                    found[name] = _readings(Series(times, column, None, read_at), new)
+                elif (finite := np.isfinite(column)).any():
+                    found[name] = Series(times[finite], column[finite])
         links = _Links({key: in_order(pieces, seconds) for key, pieces in self._links.items()})
         poses = {}
         for name, signal in self.readers.tf_signals.items():
@@ -119,15 +125,11 @@ def _reading_times(stamps: Ints, times: Floats) -> Floats:
     return np.where(stamps != 0, (stamps - stamps[np.argmax(stamps != 0)]) / 1e9, times)
 
 
-def _readings(times: Floats, stamps: Ints, values: Floats, sensed: bool) -> Series:
-    if not sensed:
-        return Series(times[np.isfinite(values)], values[np.isfinite(values)])
-    if not stamps.any():
-        return Series(times, values)
-    new, read_at = _is_new(stamps), _reading_times(stamps, times)
+def _readings(series: Series, new: Any) -> Series:
+    """Under a repeated stamp, the same value is an old reading; another is from a slow clock."""
     if new.all():
-        return Series(times, values, None, read_at)
-    # Under a repeated stamp, the same value is an old reading; another is from a slow clock.
+        return series
+    times, values, _, read_at = series
     renewed = times[_latest(new | (values != np.roll(values, 1)))]
     return Series(times, values, renewed, read_at + renewed - times[_latest(new)])
 

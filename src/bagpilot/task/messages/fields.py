@@ -50,7 +50,8 @@ def is_number(value: Any) -> bool:
 
 
 def as_number(value: Any) -> Number:
-    return np.asarray(value, float) if isinstance(value, Column) else float(value)
+    # A copy, since a view would keep all the bytes of its messages in memory.
+    return np.array(value, float) if isinstance(value, Column) else float(value)
 
 
 def numeric_paths(value: Any, longest: int, path: str = "") -> Iterator[str]:

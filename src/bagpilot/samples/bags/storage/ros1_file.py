@@ -70,10 +70,10 @@ def _take_chunk(content: bytes, scan: Scan) -> None:
     while start < len(content):
         if usual := _MESSAGE.match(content, start):
             channel, seconds, rest, length = _NUMBERS.unpack(b"".join(usual.groups()))
-            start = usual.end() + length
-            if start > len(content):
+            body = usual.end()
+            if (start := body + length) > len(content):
                 raise Damage("it ends within a record")
-            _keep(channel, seconds * 10**9 + rest, content[usual.end() : start], scan)
+            _keep(channel, seconds * 10**9 + rest, content[body:start], scan)
         else:
             stream.seek(start)
             _take(*next(_records(stream)), scan)
