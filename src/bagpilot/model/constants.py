@@ -14,6 +14,8 @@ WINDOWS = 300  # predictions that a structure is judged by; more hardly change i
 LONGEST_PREDICTION = 100  # periods
 WARM_UP = 5  # readings that a prediction may see, to find the hidden state
 SUPPORT = 1.5  # errors within this factor of the best can swap places on another recording
+LONG_RUN_SUPPORT = 2  # the same for long predictions alone, of which a recording holds few
+STABLE_RIVAL = 4  # a stable structure replaces one that runs away, unless it errs this much more
 NEGLIGIBLE_ERROR = 0.01  # of a signal's motion: no controller would notice less
 
 # Simulating.
@@ -48,6 +50,7 @@ FITTED_VALUES = 24_000  # rows times outputs: the errors of the weights are then
 SMOOTHING = 0.6  # a first guess looks at what is slower than about twelve periods a cycle
 ROUNDS = 12
 CONVERGED = 0.005  # a row's gain in twice the log likelihood: half a percent of a variance
+CLEARLY = 0.03  # the same, from which a form with more in it is taken
 OUTLIER = 3.0  # standard deviations beyond a typical error
 LARGEST_WEIGHT = 30  # the prior on a term, in typical changes of its output
 NOISE_FLOOR = 0.003  # of a typical change: terms that explain less are not worth finding

@@ -12,6 +12,8 @@ from bagpilot.model.prediction import Errors, predict
 from bagpilot.model.series import Series
 from bagpilot.model.structure import Structure
 
+CLOSED_LOOP = 0.5  # `feedback` is near 0 for random commands, and near 1 for a controller's
+_OWN_PAST = 40  # periods
 _ROWS = 20_000  # enough for any of these statistics
 
 
@@ -61,15 +63,16 @@ class Diagnostics:
     @property
     def closed_loop(self) -> bool:
         """Whether a controller chose the commands, by the readings."""
-        return bool(self.feedback.max() > 0.5)
+        return bool(self.feedback.max() > CLOSED_LOOP)
 
 
 def feedback_and_excitation(series: Series) -> tuple[Floats, Floats]:
     """Regress each command on earlier ones, and then on readings and set points too."""
     rows = np.flatnonzero(~series.last)
-    rows = rows[series.age[rows] >= min(WARM_UP, np.median(series.age[rows]) // 2)]
-    lags = range(int(series.age[rows].min()) + 1)
-    own = [np.ones((len(rows), 1)), *(series.commands[rows - lag] for lag in lags[1:])]
+    # A smooth command needs a long past of its own, or the readings would seem to foretell it.
+    longest = int(min(_OWN_PAST, np.median(series.age[rows]) // 2, len(rows) // 20))
+    rows, lags = rows[series.age[rows] >= longest], range(min(longest, WARM_UP) + 1)
+    own = [np.ones((len(rows), 1)), *(series.commands[rows - lag - 1] for lag in range(longest))]
     signals = np.hstack([series.outputs, np.nan_to_num(series.set_points)])
     commands = series.commands[rows]
 

@@ -11,6 +11,7 @@ from bagpilot.arrays import Bools, Floats
 from bagpilot.errors import BagpilotError
 from bagpilot.model import constants
 from bagpilot.model.diagnostics import Diagnostics
+from bagpilot.model.evidence import Evidence, fit_structures, supported
 from bagpilot.model.learned_outcome import LearnedEnding, LearnedReward
 from bagpilot.model.outputs import Outputs
 from bagpilot.model.prediction import Errors
@@ -19,6 +20,7 @@ from bagpilot.model.structure import Structure
 from bagpilot.samples.transitions import Samples
 from bagpilot.task.expressions import Expression
 from bagpilot.task.task import Task
+from bagpilot.threads import serial_blas
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Model:
     series: Series  # with mirror images after the recorded rows, if `mirrored`
     mirrored: bool
     structures: tuple[Structure, ...]  # those that the data supports, best first
-    evidence: dict[str, Errors]  # the held-out errors of every structure tried, by name
+    tried: Evidence  # every structure that was fitted, with its held-out errors
     learned_ending: LearnedEnding | None  # None where the task states it, or nothing ends
     learned_reward: LearnedReward | None
 
@@ -39,6 +41,11 @@ class Model:
     def horizon(self) -> int:
         """The periods in a simulated episode."""
         return min(self.task.max_steps, constants.MAX_HORIZON)
+
+    @property
+    def evidence(self) -> dict[str, Errors]:
+        """The held-out errors of every structure that was fitted, by name, the best first."""
+        return {structure.name: errors for structure, errors in self.tried.items()}
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
@@ -108,29 +115,11 @@ def fit_model(task: Task, samples: Samples, mirror: bool = True, seed: int = 0) 
     series = Series.of(task, samples, outputs).thinned(constants.MAX_TRANSITIONS)
     images = _mirror_images(task, outputs, series) if mirror else None
     series = series.joined(images) if images else series
-    structures, evidence = _supported(series, rng)
-    model = Model(task, samples, outputs, series, bool(images), structures, evidence, None, None)
+    with serial_blas():
+        tried = fit_structures(series, rng)
+        structures = tuple(supported(tried, series, rng))
+    model = Model(task, samples, outputs, series, bool(images), structures, tried, None, None)
     return _with_learned_outcome(model, rng)
-
-
-def _kinds() -> list[type[Structure]]:
-    """Simplest first. They are imported late, since a robot that only runs a policy needs none."""
-    from bagpilot.model.sparse.dynamics import SparseDynamics
-
-    return [SparseDynamics]
-
-
-def _supported(
-    series: Series, rng: np.random.Generator
-) -> tuple[tuple[Structure, ...], dict[str, Errors]]:
-    fitted: list[Structure] = []
-    for kind in _kinds():
-        fitted += kind.fit(series, rng, fitted)
-    training = series[~series.held_out]
-    evidence = {s.name: Errors.of(s.refitted(training), series, series.held_out) for s in fitted}
-    fitted.sort(key=lambda structure: evidence[structure.name].score)
-    bearable = constants.SUPPORT * evidence[fitted[0].name].score
-    return tuple(s for s in fitted if evidence[s.name].score <= bearable), evidence
 
 
 def _mirror_images(task: Task, outputs: Outputs, series: Series) -> Series | None:

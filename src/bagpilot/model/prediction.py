@@ -70,5 +70,13 @@ class Errors:
     @property
     def score(self) -> float:
         """The geometric mean of the relative errors of the outputs that move."""
-        relative = self.relative[:, self.motion.any(axis=0)]
+        return self._mean(self.relative)
+
+    @property
+    def far(self) -> float:
+        """The same, of the longest predictions alone."""
+        return self._mean(self.relative[-1:])
+
+    def _mean(self, relative: Floats) -> float:
+        relative = relative[:, self.motion.any(axis=0)]
         return float(np.exp(np.log(relative + NEGLIGIBLE_ERROR).mean())) if relative.size else 1.0

@@ -97,12 +97,20 @@ class ModelEnvironment:
         self._on_track = np.zeros((len(episode), len(self.task.outcome.errors)))
         self._ended = self._stopped = np.zeros(len(episode), bool)
         self.signals = self._left = self._derive(None)
+        if along is not None:
+            self._recall(along[episode])
         return self.observations()
 
-    def step(self, commands: Floats) -> ModelStep:
-        """Send (rows, width) commands, in their own units, for one period."""
+    def step(self, commands: Floats, limited: bool = True) -> ModelStep:
+        """Send (rows, width) commands, in their own units, for one period.
+
+        Recorded commands were really sent, and so are not `limited` by range and slew.
+        """
         task, outcome, count = self.task, self.task.outcome, len(commands)
-        self.applied = task.command_limits.apply_rows(np.asarray(commands, float), self.applied)
+        commands = np.asarray(commands, float)
+        self.applied = (
+            task.command_limits.apply_rows(commands, self.applied) if limited else commands
+        )
         before, self.outputs = self.outputs, self.plants.step(self.applied)
         self._clock, self.steps = self._clock + 1, self.steps + 1
         left = self._left = self.signals
@@ -181,6 +189,16 @@ class ModelEnvironment:
             {name: column[kept] for name, column in columns.items()}
             for columns in (self.signals, self._left)
         )
+
+    def _recall(self, rows: Ints) -> None:
+        """Give rates, filters and integrals the values that were recorded at these rows."""
+        model, series = self.model, self.model.series
+        recorded = model.samples[series.transitions[rows]].columns(self.task)[0]
+        usable = ~series.last[rows] & (rows < len(series) // (1 + model.mirrored))
+        for name in self.task.derived.keys() & recorded.keys() & self.signals.keys():
+            reads = map(self.task.signals.get, self.task.inputs_of([name]))
+            if not any(signal and signal.set_point for signal in reads):  # which may be others now
+                self.signals[name] = np.where(usable, recorded[name], self.signals[name])
 
     def _derive(self, left: dict[str, Floats] | None) -> dict[str, Floats]:
         """Every signal, from the outputs. Without `left`, as in an episode's first state."""

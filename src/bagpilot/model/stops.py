@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bagpilot.arrays import Bools, Floats
+from bagpilot.arrays import Bools, Floats, Ints
 from bagpilot.model.series import Series
 
 _LEVELS = 20  # an output with fewer values is a switch, and has no stop
-_PILE = 3  # arrivals at a stop, over the most at any of the next few values
+_ARRIVALS, _STAYS = 3, 10  # at a stop, over the most at any of the next few values
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,10 @@ class Stops:
         bounds, halts = np.outer([-np.inf, np.inf], np.ones(len(series.names))), []
         for output, column in enumerate(series.outputs.T):
             arrivals = np.flatnonzero(series.changes[:, output]) + 1
-            values, counts = np.unique(column[arrivals], return_counts=True)
+            values, places, stays = np.unique(column, return_inverse=True, return_counts=True)
+            counts = np.bincount(places[arrivals], minlength=len(values))
             for side, order in enumerate((slice(None), slice(None, None, -1))):
-                if len(values) < _LEVELS or counts[order][0] < _PILE * counts[order][1:4].max():
+                if len(values) < _LEVELS or not _piles_up(counts[order], stays[order]):
                     continue
                 value = bounds[side, output] = values[order][0]
                 there = series.outputs[arrivals[column[arrivals] == value]]
@@ -39,3 +40,9 @@ class Stops:
     def reached(self, outputs: Floats) -> Bools:
         """(rows, outputs)."""
         return np.asarray((outputs <= self.low) | (outputs >= self.high))
+
+
+def _piles_up(arrivals: Ints, stays: Ints) -> bool:
+    """Whether the first of these values, which are in order, is reached often or held for long."""
+    often = arrivals[0] >= _ARRIVALS * max(arrivals[1:4].max(), 1)
+    return bool(often or (arrivals[0] > 1 and stays[0] >= _STAYS * stays[1:4].max()))

@@ -26,7 +26,10 @@ class Structure(ABC):
     def fit(
         cls, series: Series, rng: np.random.Generator, earlier: Sequence[Structure]
     ) -> Sequence[Structure]:
-        """Its fitted variants, or none where it does not apply. It may build on `earlier` ones."""
+        """Its fitted variants, or none where it does not apply.
+
+        It may build on the `earlier` structures, which come best first.
+        """
 
     def refitted(self, series: Series) -> Structure:
         """The same form, fitted to a part of its series so that the rest can judge it.

@@ -26,7 +26,10 @@ class SparseDynamics(Structure):
         self.name, self.equations, self.series = name, equations, series
         self.noise_size = 2 * equations.memory.outputs
         scales = equations.scales
-        self._terms, self._noise = pack(equations.terms, equations.memory), equations.noise.packed()
+        self._terms, self.packed_noise = (
+            pack(equations.terms, equations.memory),
+            equations.noise.packed(),
+        )
         largest = constants.RUNAWAY * scales.unit
         self._limits = np.column_stack([scales.stops.low, scales.stops.high, largest])
         self._no_pushes = np.zeros((0, equations.memory.outputs))
@@ -38,7 +41,7 @@ class SparseDynamics(Structure):
         return [cls(name, equations, series) for name, equations in search(series, rng).items()]
 
     def refitted(self, series: Series) -> SparseDynamics:
-        fit = gauss_newton(FilterPass(self.equations, self._rows(series), slopes=True))
+        fit = gauss_newton(FilterPass(self.equations, self.rows_of(series), slopes=True))
         return SparseDynamics(self.name, fit.equations, series)
 
     def members(self, count: int, rng: np.random.Generator, spread: float) -> Floats:
@@ -70,9 +73,7 @@ class SparseDynamics(Structure):
         states: Floats,
         commands: Floats,
         noise: Floats,
-        pushes: Floats | None = None,
     ) -> Floats:
-        """`pushes` are (rows, outputs) further changes."""
         memory, stops = self.equations.memory, self.equations.scales.stops
         readings = kernels.advance(
             *self._terms,
@@ -82,22 +83,26 @@ class SparseDynamics(Structure):
             memory.hidden,
             memory.decays,
             self._limits,
-            self._noise,
+            self.packed_noise,
             states,
             np.ascontiguousarray(commands),
             noise,
-            self._no_pushes if pushes is None else pushes,
+            self.pushes(states, commands),
         )
         for output, value, halted in stops.halts:
             hit = states[:, output] == value
             states[hit, halted] = readings[hit, halted] = 0
         return readings
 
+    def pushes(self, states: Floats, commands: Floats) -> Floats:
+        """(rows, outputs) changes beside those of the terms; here, no rows."""
+        return self._no_pushes
+
     def describe(self) -> list[str]:
-        fit = FilterPass(self.equations, self._rows(self.series))
+        fit = FilterPass(self.equations, self.rows_of(self.series))
         return describe(self.equations, fit.transition(), self.series)
 
-    def _rows(self, series: Series) -> Rows:
+    def rows_of(self, series: Series) -> Rows:
         return Rows.of(series, fitted_rows(series), self.equations.memory, self.equations.scales)
 
     @cached_property
@@ -108,7 +113,7 @@ class SparseDynamics(Structure):
         an error which persists counts as one and not as many.
         """
         rng, pairs = np.random.default_rng(0), constants.MEMBERS // 2
-        fit = FilterPass(self.equations, self._rows(self.series), slopes=True)
+        fit = FilterPass(self.equations, self.rows_of(self.series), slopes=True)
         gram, pieces = fit.normal_equations()[0], fit.gradients_by_piece()
         moments = np.linalg.cholesky(gram) @ rng.standard_normal((len(gram), pairs))
         moments += (pieces - pieces.mean(axis=0)).T @ rng.standard_normal((len(pieces), pairs))

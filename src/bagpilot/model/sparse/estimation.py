@@ -16,7 +16,7 @@ from bagpilot.model.sparse.noise import Noise
 from bagpilot.model.sparse.selection import shortlist, stepwise
 from bagpilot.model.sparse.terms import Product, Term, evaluate, fee, prices
 
-Candidates = Callable[[list[Product]], list[Product]]
+Candidates = Callable[[list[Product], np.random.Generator], list[Product]]
 """From the products in use, to those on offer."""
 
 
@@ -46,7 +46,11 @@ def by_regression(rows: Rows, memory: Memory, scales: Scales, products: list[Pro
 
 
 def improved(
-    equations: Equations, rows: Rows, candidates: Candidates, rng: np.random.Generator
+    equations: Equations,
+    rows: Rows,
+    candidates: Candidates,
+    rng: np.random.Generator,
+    new_noise: bool = True,
 ) -> FilterPass:
     """Go round until the likelihood, less the prices of the terms, stops rising."""
     current, stalled = FilterPass(equations, rows), 0
@@ -55,9 +59,12 @@ def improved(
         if not np.isfinite(current.cost):
             break
         offered = _promising(current, candidates, number % 2 == 0, rng)
-        before = FilterPass(_with_new_noise(current).offered(offered), rows, slopes=True)
+        equations = _with_new_noise(current) if new_noise else current.equations
+        before = FilterPass(equations.offered(offered), rows, slopes=True)
         if not before.cost <= current.cost + 1:  # The noise overshot.
-            before = FilterPass(_with_new_noise(current, False).offered(offered), rows, slopes=True)
+            before = FilterPass(
+                _with_new_noise(current, hurried=False).offered(offered), rows, slopes=True
+            )
         current = gauss_newton(before, choose=True)
         gain = penalised(best) - penalised(current)
         best = current if gain > 0 else best
@@ -125,6 +132,7 @@ def _with_weights(equations: Equations, weights: Floats) -> Equations:
 
 
 def _with_new_noise(fit: FilterPass, hurried: bool = True) -> Equations:
+    """One update. Unless it is `hurried`, it drops the pace that it has gathered."""
     equations, count = fit.equations, fit.equations.memory.outputs
     spent = len(equations.terms) / count / len(fit.rows.leading)
     runs = max(int((np.diff(fit.rows.leading) > 1).sum()) + 1, 2)
@@ -144,7 +152,7 @@ def _promising(
     equations, leading, plant = fit.equations, fit.rows.leading, fit.equations.noise.plant
     rows = np.sort(rng.permutation(leading)[: constants.SELECTION_ROWS])
     used = [term.product for term in equations.terms]
-    products = list(dict.fromkeys([*used, *candidates(used)]))
+    products = list(dict.fromkeys([*used, *candidates(used, rng)]))
     values = evaluate(products, equations.memory, fit.states[rows])
     # The exact test comes afterwards, so this one is lenient.
     costs = prices(products, len(leading)) * len(rows) / len(leading) / 3

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -41,6 +42,12 @@ class Equations:
         """With further terms, of no weight."""
         weights = np.r_[self.weights, np.zeros(len(terms))]
         return replace(self, terms=(*self.terms, *terms), weights=weights)
+
+    def within(self, memory: Memory) -> Equations:
+        """With another memory, and without the terms that it cannot hold."""
+        kept = [all(f.variable in memory.places for f in term.product) for term in self.terms]
+        terms = tuple(compress(self.terms, kept))
+        return replace(self, memory=memory, terms=terms, weights=self.weights[kept])
 
     def reduced(self) -> Equations:
         """With no more memory than its terms need."""

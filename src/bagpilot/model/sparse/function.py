@@ -22,8 +22,7 @@ class SparseFunction:
         most = min(constants.MAX_TERMS, len(some) // constants.ROWS_A_TERM + 1)
         chosen: list[Product] = [()]
         for _ in range(MAX_FACTORS):
-            linear = [(factor,) for factor in library.linear]
-            products = [*chosen, *linear, *library.products(chosen, rng)]
+            products = [*chosen, *library.candidates(chosen, rng)]
             values = evaluate(products, memory, inputs[some])
             costs = prices(products, len(some))
             picks = shortlist(values, values[:1], np.ones(len(some)), targets[some], costs, most)

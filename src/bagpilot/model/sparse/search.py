@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -34,27 +34,25 @@ def search(series: Series, rng: np.random.Generator) -> dict[str, Equations]:
     commands = command_variables(series, rows)
     lengths = series.remaining[series.first]
     loads = bool((lengths >= constants.LOAD_ROWS).sum() > 1)
+    deepest = int(np.clip(constants.MAX_HIDDEN // count, 2, constants.MAX_ORDER))
     found: dict[str, Equations] = {}
-    simpler: tuple[Equations, ...] = ()
-    for order in sorted(
-        {1, 2, int(np.clip(constants.MAX_HIDDEN // count, 2, constants.MAX_ORDER))}
-    ):
+    best: list[FilterPass] = []  # so far: the linear fit, and that of any shape
+    for order in sorted({1, 2, deepest}):
         # A second reading does all that a lag of the command does.
         variables = [v for v in commands if v.kind == COMMAND or order == 1]
         variables += [Variable(CHANGE, i, age) for age in range(1, order) for i in range(count)]
         variables += [Variable(OUTPUT, i) for i in range(count)]
         memory = Memory(count, len(series.rest), 1, 0, (), loads).reduced_to(variables)
-        linear, curved = _fits(
-            Rows.of(series, rows, memory, scales), memory, scales, variables, simpler, rng
-        )
-        for equations in (linear.reduced(), curved.reduced()):
-            # Left out if it has nothing that a simpler form lacks.
+        # Nonlinear terms that stood in for all memory would be a poor start.
+        simpler = [fit.equations.within(memory) for fit in best[: order - 1]]
+        fits = _fits(Rows.of(series, rows, memory, scales), memory, scales, variables, simpler, rng)
+        best = [_better(*pair, constants.CLEARLY) for pair in zip(best or fits, fits, strict=True)]
+        for equations in (fit.equations.reduced() for fit in best):
             kind = "linear" if all(term.linear for term in equations.terms) else "nonlinear"
-            found.setdefault(f"{kind}, {_MEMORY[min(equations.memory.order, 3)]}", equations)
-        left = np.diag(curved.noise.plant) + curved.noise.sensor
-        if (left < np.square(constants.EXPLAINED * unit)).all():
+            found[f"{kind}, {_MEMORY[min(equations.memory.order, 3)]}"] = equations
+        noise = best[-1].equations.noise
+        if (np.diag(noise.plant) + noise.sensor < np.square(constants.EXPLAINED * unit)).all():
             break
-        simpler = (linear, curved) if order > 1 else ()
     return found
 
 
@@ -63,24 +61,26 @@ def _fits(
     memory: Memory,
     scales: Scales,
     variables: list[Variable],
-    simpler: tuple[Equations, ...],
+    simpler: list[Equations],
     rng: np.random.Generator,
-) -> tuple[Equations, Equations]:
+) -> list[FilterPass]:
     """The best linear equations in these variables, and the best of any shape."""
     columns = {variable: rows.states[:, memory.places[variable]] for variable in sorted(variables)}
     library = Library.of(columns, scales.wrapped, np.zeros(memory.outputs))
     linear: list[Product] = [(factor,) for factor in library.linear]
     # Grown from a low order, a fit cannot mistake sensor noise for a fast mode; but begun at the
     # full order, it cannot miss a resonance.
-    guesses = [by_regression(rows, memory, scales, linear)]
-    guesses += [replace(equations, memory=memory) for equations in simpler[:1]]
-    fit = min((improved(guess, rows, lambda _: linear, rng) for guess in guesses), key=penalised)
+    guesses = [*simpler[:1], by_regression(rows, memory, scales, linear)]
+    fit = reduce(_better, (improved(guess, rows, lambda *_: linear, rng) for guess in guesses))
     library = Library.of(columns, scales.wrapped, fit.one_step_errors())
-    begun = [fit, *(FilterPass(replace(own, memory=memory), rows) for own in simpler[1:])]
-    curved = improved(
-        min(begun, key=penalised).equations,
-        rows,
-        lambda used: linear + library.products(used, rng),
-        rng,
-    )
-    return fit.equations, curved.equations
+    begun = reduce(_better, [*(FilterPass(own, rows) for own in simpler[1:]), fit])
+    curved = improved(begun.equations, rows, library.candidates, rng)
+    return [fit, _better(fit, curved, constants.CLEARLY)]
+
+
+def _better(
+    simpler: FilterPass, other: FilterPass, gain: float = constants.CONVERGED
+) -> FilterPass:
+    """The simpler, unless the other is clearly likelier: a needless mode is a needless risk."""
+    margin = gain * len(other.rows.leading) + np.log(len(other.states))
+    return other if penalised(other) < penalised(simpler) - margin else simpler

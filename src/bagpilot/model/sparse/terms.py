@@ -79,11 +79,12 @@ class Library:
     plain: list[Factor]  # a variable, or an angle's sine or cosine: products begin with these
     growing: list[Factor]  # and are multiplied by these
     alone: list[Factor]  # too many to multiply
+    waves: list[Factor]  # of what may be angles: they grow once one has shown its worth alone
 
     @classmethod
     def of(cls, columns: Mapping[Variable, Floats], wrapped: Bools, errors: Floats) -> Library:
         """No sign is sharper than its output's `errors` of one step, or it would follow noise."""
-        library = cls([], [], [], [])
+        library = cls([], [], [], [], [])
         for variable, column in columns.items():
             if np.ptp(column) > 1e-12 * np.abs(column).max():
                 angle = variable.kind == OUTPUT and wrapped[variable.column]
@@ -91,7 +92,11 @@ class Library:
                 library._add(variable, column, angle, sharpest)
         return library
 
-    def products(self, chosen: Iterable[Product], rng: np.random.Generator) -> list[Product]:
+    def candidates(self, chosen: Iterable[Product], rng: np.random.Generator) -> list[Product]:
+        """The linear terms, and those that may follow the chosen ones."""
+        return [*((factor,) for factor in self.linear), *self._products(chosen, rng)]
+
+    def _products(self, chosen: Iterable[Product], rng: np.random.Generator) -> list[Product]:
         """Single factors, and products one factor longer than a chosen or a plain one.
 
         Of the variables that reach into the past, only those in use take part.
@@ -103,14 +108,18 @@ class Library:
             recent = [v for f in factors if (v := f.variable).age <= (v.kind == CHANGE)]
             return [f for f in factors if f.variable in used.union(recent)]
 
-        plain, growing = in_use(self.plain), in_use(self.growing)
+        angles = {f.variable for product in found for f in product if f.shape == SINE}
+        plain = in_use(self.plain)
+        growing = in_use(self.growing) + [wave for wave in self.waves if wave.variable in angles]
         parents = [(f,) for f in plain] + [p for p in found if p and not p[0].linear]
         grown = [(*p, f) for p in parents if len(p) < MAX_FACTORS for f in growing]
         # A cubic may matter where no square does, so squares are grown whether chosen or not.
         grown += [(a, a, b) for a in plain for b in plain]
         drawn = rng.permutation(len(grown))[: constants.CANDIDATES]
         singles = [
-            (f,) for f in (*growing, *in_use(self.alone)) if f.shape != RAMP or f not in plain
+            (f,)
+            for f in (*growing, *self.waves, *in_use(self.alone))
+            if f.shape != RAMP or f not in plain
         ]
         return list(dict.fromkeys([*singles, *(tuple(sorted(grown[i])) for i in drawn)]))
 
@@ -153,7 +162,7 @@ class Library:
                 self.alone.append(_ramp(variable, high - share * span, high + margin))
         if variable.kind == OUTPUT and 1 < span < 200:
             # It could be in radians, and wide enough for a sine to differ from a cubic.
-            self.growing.extend(waves)
+            self.waves.extend(waves)
 
 
 def _ramp(variable: Variable, low: float, high: float) -> Factor:

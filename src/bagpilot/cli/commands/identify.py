@@ -1,0 +1,49 @@
+"""`bagpilot identify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import bagpilot
+from bagpilot.cli import options
+from bagpilot.cli.output import show, working
+
+
+def command(
+    task_name: options.TaskName,
+    recordings: options.Recordings,
+    test: Annotated[
+        list[Path] | None,
+        Option(metavar="DATA", help="Predict this recording. [default: those that are fitted]"),
+    ] = None,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="CSV", help="Write the prediction here.")
+    ] = None,
+    plots: Annotated[
+        Path | None, Option(metavar="DIR", help="Draw prediction against measurement here.")
+    ] = None,
+    seed: options.Seed = 0,
+    overrides: options.Overrides = None,
+    as_json: options.Json = False,
+) -> None:
+    """Fit a model of the robot, put it in words, and predict a recording from its commands."""
+    from bagpilot.assess.identification import PREDICTION, identify
+
+    with working() as progress:
+        task = bagpilot.load_task(task_name, overrides or ())
+        if output:
+            PREDICTION.check(output)
+        if plots:
+            from bagpilot.report import figures, model_plots
+
+            figures.check_figures(model_plots.FIGURES, plots)
+        progress("fitting", 0, 1)
+        found = identify(task, recordings, test or None, seed)
+        result = found.summary()
+        if output:
+            result["prediction"] = found.save(output)
+        if plots:
+            drawn = {name: draw(found) for name, draw in model_plots.FIGURES.items()}
+            result["plots"] = figures.save_figures(drawn, plots)
+    show(result, as_json)
