@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bagpilot.model.arrays import Array
+Array = NDArray[Any]  # single precision within, which is twice as fast
 
 WIDTH = 48
 BATCH = 256

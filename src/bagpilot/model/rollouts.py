@@ -1,114 +1,159 @@
-"""Many policies at once, each through the same episodes in the same plausible models."""
+"""Whole episodes of one policy, or of many at once, in a model."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 
-from bagpilot.arrays import Floats
-from bagpilot.model.arrays import Array
-from bagpilot.model.environment import ModelEnvironment, Stress
-from bagpilot.model.fitted import FittedModel
-from bagpilot.policy.bases.features import Basis
+from bagpilot.arrays import Bools, Floats, Ints
+from bagpilot.model.environment import ModelEnvironment, ModelStep
+from bagpilot.task.actions import Actions
 
-Act = Callable[[Array, Array], Array]
-"""From observations as (observation, episode, policy), and those policies' numbers, to actions."""
+_TIDY_EVERY = 8  # steps between looks at what changes slowly
+_VISITED = 50_000  # about the most states that are kept
 
-TIDY_EVERY = 8
-"""Steps between looks for episodes and policies that have finished."""
-KEPT_STATES = 50_000
+
+class Controller(Protocol):
+    """What a rollout needs of a `BatchPolicy`."""
+
+    def initial_memory(self, count: int) -> Floats: ...
+
+    def step(
+        self, memory: Floats, observations: Floats, applied: Floats
+    ) -> tuple[Actions, Floats]: ...
 
 
 @dataclass(frozen=True)
 class Rollouts:
-    """Arrays are (episodes, policies) unless they say otherwise."""
+    """Arrays begin with the axes (episodes, policies) unless they say otherwise."""
 
-    returns: Array
-    steps: Array
-    succeeded: Array
-    outside: Array
-    """The share of steps spent well beyond the recorded range."""
-    fitness: Array
-    """Return and success on one scale, with a hint that tells equal results apart."""
-    members: Array
-    """The model of each episode."""
-    visited: Array
-    """Some of the states passed through, one a column."""
-
-
-def greedy(basis: Basis, weights: Floats) -> Act:
-    """The greedy policies of `weights`, which is (policies, actions, features)."""
-    by_feature = np.ascontiguousarray(weights.transpose(0, 2, 1))
-
-    def act(observations: Array, policies: Array) -> Array:
-        count, episodes, _ = observations.shape
-        rows = observations.transpose(0, 2, 1).reshape(count, -1).T.astype(float)
-        features = np.ascontiguousarray(basis(rows)).reshape(len(policies), episodes, -1)
-        actions: Array = (features @ by_feature[policies]).argmax(axis=2).T
-        return actions
-
-    return act
+    returns: Floats
+    steps: Ints
+    terminated: Bools
+    succeeded: Bools | None  # None where the model cannot tell
+    errors: Floats  # (..., tracked): the root mean square, in each signal's unit
+    travel: Floats  # (..., width): the command's summed changes, a second
+    outside: Floats  # (..., outputs): the share of steps spent well beyond the recording
+    structures: Ints  # (episodes,), into the environment's `structures`
+    members: Ints  # (episodes,): a number for each sampled model
+    gains: Floats  # (episodes,), as the perturbation drew them
+    delays: Floats  # (episodes,), in seconds
+    visited: Floats  # (some, observations)
 
 
 def roll_out(
-    model: FittedModel,
-    act: Act,
-    shape: tuple[int, int],
-    horizon: int,
-    stress: Stress,
-    rng: np.random.Generator,
-    starts: Array | None = None,
+    environment: ModelEnvironment,
+    policies: Controller | Sequence[Controller],
+    count: int,
+    horizon: int | None = None,
+    *,
+    copies: int = 1,
+    watch: Callable[[ModelStep, Ints, Bools], None] | None = None,
+    **reset: Any,
 ) -> Rollouts:
-    """Run (episodes, policies) rollouts of at most `horizon` steps, by default from its starts."""
-    space, objective = model.space, model.objective
-    if starts is None:
-        starts = model.draw_starts(shape[0], rng, stress.blur)
-    starts = np.repeat(starts, shape[1], axis=1)
-    environment = ModelEnvironment(model, starts, shape[0], stress, rng, common_noise=True)
-    results, totals = np.zeros((6, *shape)), np.zeros((6, starts.shape[1]))
-    alive, visited = np.ones(starts.shape[1], bool), [starts[:, :: shape[1]]]
-    rows, columns = np.arange(shape[0]), np.arange(shape[1])
-    keep_every = 1 + horizon * len(alive) // KEPT_STATES
-    for step in range(1, horizon + 1):
-        returns, steps, succeeded, outside, hint, arrived = totals
-        grid = (-1, len(rows), len(columns))
-        rewards, ended = environment.step(act(environment.seen.reshape(grid), columns).ravel())
-        returns += rewards * alive
-        steps += alive
-        if step % 2 == 0:  # These change slowly, and cost as much as the dynamics.
-            outside += 2 * (alive & model.outside(environment.states))
-            if objective.has_goal:
-                np.maximum(hint, objective.hint(space, environment.states) * alive, out=hint)
-            elif objective.sparse:
-                hint += objective.hint(space, environment.states) * alive * (2 / horizon)
-        last = alive if step == horizon else alive & ended
+    """Run each policy through the same `count` episodes. `reset` goes to the environment's.
+
+    One controller may stand for `copies` policies. Rows are dropped as they end, with their
+    memory, so it should keep each row's policy (at first, `row % copies`) in that memory.
+    `watch` gets each step, the first numbers of its rows, and which of them were still running.
+    """
+    if isinstance(policies, Sequence):
+        policies, copies = (
+            (policies[0], 1) if len(policies) == 1 else (_Several(policies), len(policies))
+        )
+    observations = environment.reset(count, copies, horizon=horizon, **reset)
+    task, plants, horizon = environment.task, environment.plants, environment.horizon
+    structures, members = plants.structure[::copies], plants.member[::copies]
+    gains, delays = plants.gain[::copies, 0], plants.delay[::copies, 0]
+    rows = np.arange(count * copies)
+    memory, alive = policies.initial_memory(len(rows)), np.ones(len(rows), bool)
+    widths = (1, len(task.outcome.errors), task.actions.width, environment.outputs.shape[1])
+    edges = np.cumsum((0, *widths))
+    paid, erred, moved, strayed = map(slice, edges[:-1], edges[1:])
+    # Summed for the rows that are still stepped, and copied out as each episode ends.
+    sums, totals = np.zeros((2, edges[-1], len(rows)))
+    steps, flags = np.zeros(len(rows), np.int64), np.zeros((2, len(rows)), bool)
+    visited, keep_every, told = [observations[::copies]], 1 + horizon * len(rows) // _VISITED, True
+    for number in range(1, horizon + 1):
+        applied = environment.applied
+        actions, memory = policies.step(memory, observations, applied)
+        step = environment.step(task.actions.commands(actions))
+        observations = step.observations
+        if watch:
+            watch(step, rows, alive)
+        sums[paid] += step.rewards
+        sums[moved] += np.abs(step.applied - applied).T
+        if step.errors.size:
+            sums[erred] += np.square(step.errors).T
+        if number % _TIDY_EVERY == 0:
+            sums[strayed] += _TIDY_EVERY * environment.outside().T
+        last = alive if number == horizon else alive & step.terminated
         if last.any():
-            good = last & environment.succeeded(rewards, ended, step)
-            succeeded += good
-            arrived += good & ended
+            done, succeeded = rows[last], environment.succeeded()
+            totals[:, done], steps[done], flags[0, done] = (
+                sums[:, last],
+                number,
+                step.terminated[last],
+            )
+            if told := succeeded is not None:
+                flags[1, done] = np.asarray(succeeded)[last]
             alive = alive & ~last
-        if step % keep_every == 0:
-            visited.append(environment.states[:, alive])
-        if step % TIDY_EVERY and step < horizon:
-            continue
-        live_rows, live_columns = (np.asarray(alive.reshape(grid[1:]).any(axis=k)) for k in (1, 0))
-        if live_rows.mean() * live_columns.mean() < 0.85:
-            results[:, rows[:, None], columns] = totals.reshape(grid)
             if not alive.any():
                 break
-            kept = environment.keep(live_rows, live_columns)
-            totals, alive = totals.take(kept, axis=1), alive[kept]
-            rows, columns = rows[live_rows], columns[live_columns]
+        if number % keep_every == 0:
+            visited.append(observations[alive])
+        if number % _TIDY_EVERY == 0 and alive.mean() < 0.85:
+            environment.keep(alive)
+            rows, memory, observations = rows[alive], memory[alive], observations[alive]
+            sums, alive = sums[:, alive], alive[alive]
 
-    returns, steps, succeeded, outside, hint, arrived = results
-    outside, spared, scale = outside / steps, 1 - steps / horizon, objective.scale(horizon)
-    # A failure goes on paying the worst reward, or to fail early would be a way to save costs.
-    failure = objective.worst_reward * horizon / scale - (0.1 if objective.has_goal else 1)
-    fitness = (
-        returns / scale + succeeded + spared * np.where(arrived, 0.5 * objective.sparse, failure)
-    )
-    fitness += 0.5 * np.where(succeeded * objective.has_goal, 1, hint)
-    fitness -= outside * (0.2 if model.wary else 0.01)
+    means = (totals / steps).T.reshape(count, copies, -1)
     return Rollouts(
-        returns, steps, succeeded > 0, outside, fitness, environment.members, np.hstack(visited)
+        totals[0].reshape(count, copies),
+        steps.reshape(count, copies),
+        flags[0].reshape(count, copies),
+        flags[1].reshape(count, copies) if told else None,
+        np.full_like(means[..., erred], np.nan)
+        if "track" in environment.model.cannot_tell
+        else np.sqrt(means[..., erred]),
+        means[..., moved] / task.period,
+        means[..., strayed],
+        structures,
+        members + structures * (members.max() + 1),
+        gains,
+        delays,
+        np.vstack(visited),
     )
+
+
+class _Several:
+    """Policies side by side. A row's memory is its policy's number, then that policy's memory."""
+
+    def __init__(self, policies: Sequence[Controller]) -> None:
+        self._policies = policies
+        self._sizes = [policy.initial_memory(1).shape[1] for policy in policies]
+
+    def initial_memory(self, count: int) -> Floats:
+        memory, copies = np.zeros((count, 1 + max(self._sizes))), len(self._policies)
+        for number, (policy, size) in enumerate(zip(self._policies, self._sizes, strict=True)):
+            memory[number::copies, 0] = number
+            memory[number::copies, 1 : 1 + size] = policy.initial_memory(count // copies)
+        return memory
+
+    def step(self, memory: Floats, observations: Floats, applied: Floats) -> tuple[Actions, Floats]:
+        places, chosen = [], []
+        for number, (policy, size) in enumerate(zip(self._policies, self._sizes, strict=True)):
+            if len(rows := np.flatnonzero(memory[:, 0] == number)):
+                own = memory[rows, 1 : 1 + size]
+                actions, memory[rows, 1 : 1 + size] = policy.step(
+                    own, observations[rows], applied[rows]
+                )
+                places.append(rows)
+                chosen.append(actions)
+        actions = np.concatenate(chosen)
+        ordered = np.empty_like(actions)
+        ordered[np.concatenate(places)] = actions
+        return ordered, memory
