@@ -80,6 +80,17 @@ def test_it_stands_still_without_a_goal_that_it_can_go_to(building, goal):
     assert agent.act(seen)[0] > 0.2
 
 
+def test_it_comes_to_rest_before_a_goal_in_a_wall(building):
+    with Simulation(office(building[0], world__start=ACROSS)) as simulation:
+        agent, step = building[2].start(), simulation.reset(0)
+        for _ in range(70):
+            step = simulation.step(
+                agent.act([*step.observation[:3], -0.3, 1, *step.observation[5:]])
+            )
+        assert simulation.world.figures(False) == {"collisions": 0}
+    assert step.observation[0] < 0.35 and not any(step.command)
+
+
 def test_it_goes_round_a_shut_door_and_waits_if_all_are_shut(building):
     path, _, policy = building
     seen, arrived = drive(office(path, world__start=ACROSS, world__shut=[SOUTH_DOOR]), policy)

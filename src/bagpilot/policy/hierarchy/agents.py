@@ -192,7 +192,9 @@ class DrivingAgent(SubgoalAgent):
         self._wait -= self._robot.period
         if self._arrived or self._wait > 0:
             return STOP
-        astray = driver.advance(self.position) > 0.5
+        astray = driver.advance(self.position) > (0.5 if len(driver.path) > 2 else self._off_map)
+        if self.planned and not astray and driver.is_as_near_as_it_gets(view):
+            return STOP
         if self.planned and driver.is_stuck(self.position):
             self._avoid(driver.path[2:4])
         elif astray or (self.planned and len(self.planned.beyond) and len(driver.path) < 20):

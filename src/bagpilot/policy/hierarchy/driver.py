@@ -19,6 +19,7 @@ _TIGHT = 0.06  # a route costs far more where it has less, since the robot may n
 _STEERING = 0.11  # it steers away from anything nearer
 _PREFERRED = 0.2  # and somewhat more below this
 
+_NEAREST_AIM = 0.25  # metres
 _TURN_GAIN = 1.8  # 1/s; low enough for 0.3 s of latency
 _FASTEST_TURN = 1.3  # rad/s; a faster one would smear the scans
 _ON_THE_SPOT = 0.8  # radians off course, from which the robot only turns
@@ -74,6 +75,14 @@ class Driver:
         gap = np.abs(ahead[:, None] - view.points).min(initial=math.inf)
         return bool(gap < self._robot.radius - CELL / 2)
 
+    def is_as_near_as_it_gets(self, view: View) -> bool:
+        """Whether only the last stretch is left, and something is in its way."""
+        ahead = view.from_map(self.path[-2:])
+        if len(self.path) > 5 or abs(ahead[0]) > _NEAREST_AIM:
+            return False
+        gaps = self._gaps(ahead, view.points)
+        return bool(gaps[-1] < min(_STOPPING, gaps[0] - _STOPPING))
+
     def command(self, view: View, look_ahead: float = 1.2) -> tuple[float, float]:
         robot = self._robot
         if not robot.sectors:
@@ -88,16 +97,15 @@ class Driver:
     def _course(self, ahead: Points, points: Points, look_ahead: float) -> float:
         """The bearing to drive in. All points are in the robot's frame."""
         distances = np.abs(ahead) + 1e-9
-        nearest = _first(distances > min(0.25, look_ahead))
+        nearest = _first(distances > min(_NEAREST_AIM, look_ahead))
         ahead = ahead[nearest : max(_first(distances > look_ahead), nearest) + 1]
         if not len(points):
             return cmath.phase(ahead[-1])
-        # How near each straight line comes to an obstacle.
-        along = np.clip((points / (ahead[:, None] + 1e-9)).real, 0, 1)
-        gaps = np.abs(points - along * ahead[:, None]).min(axis=1) - self._robot.radius
+        gaps = self._gaps(ahead, points)
         clear = np.flatnonzero(gaps >= min(0.75 * _STEERING, gaps[0]))
         aim = complex(ahead[clear[-1]])
-        if gaps[clear[-1]] >= _STEERING:
+        # A path that ends beside a wall is followed there.
+        if gaps[clear[-1]] >= (_STEERING if len(self.path) > 6 else _STOPPING):
             return cmath.phase(aim)
         bearings = cmath.phase(aim) + _SWERVES
         probes = np.exp(1j * bearings)[:, None] * (_PROBES * min(abs(aim), 0.3))
@@ -105,6 +113,13 @@ class Driver:
         room = np.abs(probes[..., None] - points).min(axis=2, initial=1) - self._robot.radius
         crowding = (np.maximum(1 - room / _STEERING, 0) ** 2).mean(axis=1)
         return math.remainder(bearings[(crowding - np.cos(_SWERVES)).argmin()], math.tau)
+
+    def _gaps(self, ends: Points, points: Points) -> Floats:
+        """How near the robot would come to an obstacle on its straight way to each end."""
+        along = np.clip((points / (ends[:, None] + 1e-9)).real, 0, 1)
+        return (
+            np.abs(points - along * ends[:, None]).min(axis=1, initial=np.inf) - self._robot.radius
+        )
 
     def _free_way(self, points: Points) -> float:
         """How far the robot can go straight on."""
