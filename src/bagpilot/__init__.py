@@ -13,6 +13,7 @@ _HOMES = {
     "Samples": "samples.transitions",
     "Task": "task.task",
     "assess": "assess.verdict",
+    "autotune": "tuning",
     "collect": "worlds.rollouts",
     "evaluate": "worlds.rollouts",
     "export": "policy.export.exporting",

@@ -10,6 +10,7 @@ from bagpilot.samples.transitions import Samples as Samples
 from bagpilot.sweeps import sweep as sweep
 from bagpilot.task.loading import load_task as load_task
 from bagpilot.task.task import Task as Task
+from bagpilot.tuning import autotune as autotune
 from bagpilot.worlds.rollouts import collect as collect
 from bagpilot.worlds.rollouts import evaluate as evaluate
 
