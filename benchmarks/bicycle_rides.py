@@ -11,7 +11,7 @@ import bagpilot
 from bagpilot.parallel import run_all
 from bagpilot.worlds.goal import goals_of
 
-FIRST_SEED = 5000  # the settings were chosen on lower ones
+FIRST_SEED = 2000  # the settings were chosen on lower ones
 CONDITIONS = {
     "plain": [],
     "delay": ["world.delay=0.02"],
@@ -44,12 +44,13 @@ def main() -> None:
     parser.add_argument("--sets", type=int, default=20, help="data sets of each size")
     parser.add_argument("--conditions", nargs="+", choices=CONDITIONS, default=["plain"])
     parser.add_argument("--set", action="append", default=[], dest="overrides")
+    parser.add_argument("--first", type=int, default=FIRST_SEED, help="the first seed")
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
     print("episodes condition sets arrived within_1.05 fell lost median_m median_ratio worst_ratio")
     for episodes in options.episodes:
         jobs = [
-            (options.task, options.overrides, episodes, FIRST_SEED + index, options.conditions)
+            (options.task, options.overrides, episodes, options.first + index, options.conditions)
             for index in range(options.sets)
         ]
         by_condition = zip(*run_all(rides, jobs, options.workers), strict=True)

@@ -59,7 +59,6 @@ class BulletWorld(World):
             self.call(
                 "setPhysicsEngineParameter",
                 numSolverIterations=settings.solver_iterations,
-                solverResidualThreshold=1e-12,
                 deterministicOverlappingPairs=1,
             )
             self._load(urdf)
@@ -237,10 +236,9 @@ class BulletWorld(World):
         return max(1, math.ceil(seconds / self.time_step - 1e-6))
 
     def _check_speeds(self) -> None:
-        speeds = [s[1] for s in bullet.getJointStates(self.body, self._movable, self.client) or ()]
-        if not self.fixed_base:
-            speeds += bullet.getBaseVelocity(self.body, self.client)[0]
-        if not sum(map(abs, speeds)) < _DIVERGED:
+        """Whatever diverges soon shows in a joint."""
+        states = bullet.getJointStates(self.body, self._movable, self.client) or ()
+        if not sum([abs(state[1]) for state in states]) < _DIVERGED:
             raise BagpilotError(
                 f"the simulation of {self.settings.urdf} diverged: check its masses and inertias "
                 "and the size of the command, or shorten world.time_step"

@@ -8,16 +8,19 @@ from bagpilot.worlds.engine import BASE, Body, bullet
 
 
 def rotated(q: Sequence[float], vector: Sequence[float]) -> Vector:
-    m, (x, y, z) = bullet.getMatrixFromQuaternion(q), vector
-    return (
-        m[0] * x + m[1] * y + m[2] * z,
-        m[3] * x + m[4] * y + m[5] * z,
-        m[6] * x + m[7] * y + m[8] * z,
-    )
+    return unrotated((-q[0], -q[1], -q[2], q[3]), vector)
 
 
 def unrotated(q: Sequence[float], vector: Sequence[float]) -> Vector:
-    return rotated((-q[0], -q[1], -q[2], q[3]), vector)
+    return _transposed_times(bullet.getMatrixFromQuaternion(q), *vector)
+
+
+def _transposed_times(m: Sequence[float], x: float, y: float, z: float) -> Vector:
+    return (
+        m[0] * x + m[3] * y + m[6] * z,
+        m[1] * x + m[4] * y + m[7] * z,
+        m[2] * x + m[5] * y + m[8] * z,
+    )
 
 
 class Frame:
@@ -41,7 +44,9 @@ class Frame:
             pose, (linear, angular) = state[:2], state[6:8]
         if self._from_centre:
             pose = [tuple(map(float, part)) for part in Pose(*pose).then(self._from_centre)]
-        (u, v, w), (p, q, r) = unrotated(pose[1], linear), unrotated(pose[1], angular)
-        x, y, z = map(float, self.centre.position)
-        at_origin = u - (q * z - r * y), v - (r * x - p * z), w - (p * y - q * x)
-        return Odometry(pose[0], pose[1], at_origin, (p, q, r))
+        matrix = bullet.getMatrixFromQuaternion(pose[1])
+        linear, angular = _transposed_times(matrix, *linear), _transposed_times(matrix, *angular)
+        if self._from_centre:
+            (u, v, w), (p, q, r), (x, y, z) = linear, angular, map(float, self.centre.position)
+            linear = u - (q * z - r * y), v - (r * x - p * z), w - (p * y - q * x)
+        return Odometry(pose[0], pose[1], linear, angular)
