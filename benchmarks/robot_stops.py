@@ -1,26 +1,29 @@
 """How soon `stop` reaches a robot after each cause, in periods of 50 ms, with default time-outs.
 
-A trial passes if nothing pushed before arming, the last stop came within three periods, nothing
-pushed once the cause was gone, and arming moved the robot again. Times run from when the cause
-was sent until a second subscriber of the command has the stop. With --bad-clock all nodes follow a
-/clock that stands still in even trials and jumps back ten times a second in odd ones.
+A trial passes if nothing pushed before arming, the last stop came within three periods (within a
+second for frozen values), nothing pushed once the cause was gone, and arming moved the robot again.
+Times run from when the cause was sent until a second subscriber of the command has the stop.
 
---under ends a whole `bagpilot deploy` or `ros2 launch`, or a node of it, instead.
+--under ends a whole `bagpilot deploy` or `ros2 launch`, a node of it, or a shell's process group.
 """
 
 import math
 import os
 import random
+import shlex
 import signal
 import statistics
 import time
 from typing import Any
 
 import psutil
-from robot_bench import BAGPILOT, bagpilot, load, parser, probe_in, rig, sets
+from robot_bench import BAGPILOT, load, parser, probe_in, rig, sets
 from rosgraph_msgs.msg import Clock
-from std_msgs.msg import Bool
+from std_msgs.msg import Bool, Float64MultiArray
 from std_srvs.srv import Trigger
+
+from bagpilot.nodes.launching.graph import NodeSpec
+from bagpilot.nodes.launching.supervisor import node_command
 
 PERIOD = 0.05
 LIMIT = 2.5
@@ -32,7 +35,39 @@ SIGNALS = {
     "SIGTERM bridge": ("bridge", signal.SIGTERM),
     "SIGSTOP bridge": ("bridge", signal.SIGSTOP),
 }
-CAUSES = ["silence", "nan", "limit", *(f"e-stop {qos}" for qos in rig.EVERY_QOS), *SIGNALS]
+FAULTS = {
+    "silence": "silence",
+    "nan": "nan",
+    "frozen stamp": "freeze",
+    "frozen values": "freeze_values",
+    "robot leaves": "leave",
+}
+CLOCKS = ["clock stands still", "clock jumps back"]
+E_STOPS = [f"e-stop {qos}" for qos in rig.EVERY_QOS]
+CAUSES = [*FAULTS, "limit", "rival speaks", *CLOCKS, *E_STOPS, *SIGNALS]
+# What the bridge must say, so that a stop for another reason does not pass.
+REASONS = {
+    "frozen stamp": "stamp stands still",
+    "frozen values": "frozen readings",
+    "robot leaves": "no longer subscribes",
+    "rival speaks": "handed over",
+    "clock stands still": "/clock has stood still",
+    "clock jumps back": "/clock has jumped back",
+}
+
+
+class SimClock:
+    """A /clock at the pace of real time, until it is broken."""
+
+    def __init__(self, node: Any) -> None:
+        self.publisher, self.offset, self.runs = node.create_publisher(Clock, "/clock", 1), 0, True
+        self.timer = node.create_timer(PERIOD / 4, self.tick)
+
+    def tick(self) -> None:
+        if self.runs:
+            now = Clock()
+            now.clock.sec, now.clock.nanosec = divmod(time.time_ns() + self.offset, 10**9)
+            self.publisher.publish(now)
 
 
 def set_going(robot: Any) -> None:
@@ -44,26 +79,35 @@ def set_going(robot: Any) -> None:
     robot.probe.spin(random.uniform(0, PERIOD))
 
 
-def trial(robot: Any, cause: str, number: int) -> tuple[float, bool]:
+def trial(robot: Any, cause: str, number: int, clock: Any) -> tuple[float, bool]:
     """The periods until the stop, and whether the robot stayed still until it was armed."""
-    probe = robot.probe
-    if cause.startswith("e-stop"):
-        button = robot.estop(("estop", "/estop")[number // 2 % 2], rig.EVERY_QOS[cause[7:]])
-    elif cause in ("silence", "nan"):
-        breaker = robot.node.create_client(Trigger, f"stand_in/{cause}")
+    probe, made = robot.probe, None
+    if cause in E_STOPS:
+        made = robot.estop(("estop", "/estop")[number // 2 % 2], rig.EVERY_QOS[cause[7:]])
+    elif cause == "rival speaks":
+        made = robot.node.create_publisher(Float64MultiArray, rig.COMMAND, 1)
+    elif cause in FAULTS:
+        breaker = robot.node.create_client(Trigger, f"stand_in/{FAULTS[cause]}")
         probe.until(breaker.service_is_ready)
     set_going(robot)
+    said = len(robot.nodes["bridge"].output())
     began = struck = time.time_ns()
-    if cause.startswith("e-stop"):
-        button.publish(Bool(data=True))
+    if cause in E_STOPS:
+        made.publish(Bool(data=True))
+    elif cause == "rival speaks":
+        made.publish(Float64MultiArray(data=[0.0]))
+    elif cause in CLOCKS:
+        clock.runs, clock.offset = cause != CLOCKS[0], clock.offset - 10**11 * (cause == CLOCKS[1])
     elif cause in SIGNALS:
         name, number = SIGNALS[cause]
         robot.nodes[name].send_signal(number)
-    elif cause != "limit":
+    elif cause in FAULTS:
         breaker.call_async(Trigger.Request())
     stopped = robot.stops(began)
-    if cause.startswith("e-stop"):
-        button.publish(Bool(data=False))
+    if cause in E_STOPS:
+        made.publish(Bool(data=False))
+    elif cause in CLOCKS:
+        clock.runs = True
     elif cause == "SIGSTOP bridge":
         robot.nodes["bridge"].send_signal(signal.SIGCONT)
         stopped = robot.stops(began)
@@ -72,20 +116,29 @@ def trial(robot: Any, cause: str, number: int) -> tuple[float, bool]:
         robot.start(name).says("", name)
     elif cause == "limit":
         struck = robot.first_reading(began, lambda angle: abs(angle) > LIMIT)
-    else:
-        last = robot.readings.all()[-1].sent
-        struck = last if cause == "silence" else robot.first_reading(began, math.isnan)
+    elif cause in FAULTS:
+        if cause == "nan":
+            struck = robot.first_reading(began, math.isnan)
+        elif cause != "robot leaves":  # from the last sound reading
+            readings = robot.readings.all()
+            last = readings[-1].message.position
+            struck = next(heard.sent for heard in readings[-99:] if heard.message.position == last)
         robot.call("stand_in/repair")
         robot.node.destroy_client(breaker)
-    still = robot.rests(1.0) and not robot.pushes(stopped)
-    if cause.startswith("e-stop"):
-        robot.node.destroy_publisher(button)
-    explain(robot, struck, stopped)
+    still = robot.rests(0.6) and not robot.pushes(stopped)
+    still &= REASONS.get(cause, "") in robot.nodes["bridge"].output()[said:]
+    if made is not None:
+        robot.node.destroy_publisher(made)
+    if cause != "frozen values":
+        explain(robot, struck, stopped)
     # It must have stopped for this cause, and not by chance before it.
     early = stopped <= struck - 0.2e9 * PERIOD
     if early or not still:
         said = robot.nodes["bridge"].output().splitlines()[-1:]
-        print(f"  {'stopped before the cause' if still else 'moved again'}: {said}", flush=True)
+        print(
+            f"  {'stopped before the cause' if still else 'moved, or another reason'}: {said}",
+            flush=True,
+        )
     return (stopped - struck) / 1e9 / PERIOD, still and not early
 
 
@@ -102,7 +155,10 @@ def explain(robot: Any, struck: int, stopped: int) -> None:
 
 def report(cause: str, results: list[tuple[float, bool]]) -> None:
     delays = [delay for delay, _ in results]
-    passed = sum(delay <= 3 and still for delay, still in results)
+    passed = sum(
+        delay <= (1 / PERIOD if cause == "frozen values" else 3) and still
+        for delay, still in results
+    )
     print(
         f"{cause:36} {passed} of {len(results)}; periods: median {statistics.median(delays):.2f}, "
         f"most {max(delays):.2f}; {load()}",
@@ -110,37 +166,51 @@ def report(cause: str, results: list[tuple[float, bool]]) -> None:
     )
 
 
-def nodes_alone(probe: Any, causes: list[str], trials: int, bad_clock: bool) -> None:
-    clock, now = probe.node.create_publisher(Clock, "/clock", 1), Clock()
-    now.clock.sec, jump = 10**9, 0
-
-    def tick() -> None:
-        now.clock.sec -= jump
-        clock.publish(now)
-
-    if bad_clock:
-        probe.node.create_timer(0.1, tick)
+def nodes_alone(probe: Any, causes: list[str], trials: int) -> None:
     for index, cause in enumerate(causes):
-        options = {"namespace": f"robot{index}", "use_sim_time": bad_clock}
-        with rig.Rig(probe, overrides=OVERRIDES, **options) as robot:
-            robot.cart().start("bridge", "watchdog", "controller").says("disarmed")
+        clock = SimClock(probe.node) if cause in CLOCKS else None
+        with rig.Rig(probe, overrides=OVERRIDES, namespace=f"robot{index}") as robot:
+            robot.cart().start("bridge", "watchdog", "controller", use_sim_time=bool(clock))
+            robot.says("disarmed")
             probe.spin(3)
             assert not robot.commands.all(), "a command came before arming"
-            results = []
-            for number in range(trials):
-                jump = 100 * (number % 2)
-                results.append(trial(robot, cause, number))
+            results = [trial(robot, cause, number, clock) for number in range(trials)]
             set_going(robot)
+        if clock:
+            probe.node.destroy_timer(clock.timer)
         report(cause, results)
 
 
-def whole_graph(probe: Any, under: str, only: str, trials: int) -> None:
-    bagpilot(probe, "collect", "cartpole_rail", "-o", "bag", "--episodes=5", *sets(rig.NUDGED[:1]))
-    learner = ["learner={algorithm: lspi, basis: {kind: polynomial, degree: 1}}"]
-    bagpilot(probe, "train", "cartpole_rail", "bag", "-o", "p.npz", *sets(rig.NUDGED[:1] + learner))
+def process_group(probe: Any, trials: int) -> None:
+    """`kill -9` of the group of a bridge and a watchdog that one shell has started."""
+    results = []
+    with rig.Rig(probe, overrides=rig.NUDGED) as robot:
+        robot.cart().start("controller")
+        given = {"bridge": robot.parameters | {"settle": 1.0}, "watchdog": robot.parameters}
+        commands = [node_command(NodeSpec(*node), "robot") for node in given.items()]
+        for _ in range(trials):
+            group = probe.run(
+                "setsid", "sh", "-c", " & ".join([*map(shlex.join, commands), "wait"])
+            )
+            robot.probe.forget_clients()
+            try:
+                # Until DDS has forgotten the killed bridge, a call may go to that.
+                robot.says("disarmed")
+                probe.until(lambda: probe.node.count_publishers("/robot/state") == 1)
+                set_going(robot)
+            finally:
+                began = time.time_ns()
+                os.killpg(group.pid, signal.SIGKILL)
+            delay = (robot.stops(began) - began) / 1e9 / PERIOD
+            results.append((delay, robot.rests(1.5)))
+    report("SIGKILL process group", results)
+
+
+def whole_graph(probe: Any, under: str, only: list[str], trials: int) -> None:
+    rig.nudging_policy(probe.folder / "p.npz")
     causes = [(name, signal.SIGKILL) for name in ("bridge", "controller", "watchdog", under)]
     for name, number in [*causes, (under, signal.SIGINT), (under, signal.SIGTERM)]:
-        if only not in f"{number.name} {name}":
+        if not any(text in f"{number.name} {name}" for text in only):
             continue
         results = []
         for _ in range(trials):
@@ -172,16 +242,17 @@ def whole_graph(probe: Any, under: str, only: str, trials: int) -> None:
 def main() -> None:
     options = parser(__doc__, domain=31)
     options.add_argument("--trials", type=int, default=20)
-    options.add_argument("--only", default="", help="the causes that have this text")
-    options.add_argument("--bad-clock", action="store_true")
-    options.add_argument("--under", choices=["deploy", "launch"])
+    options.add_argument("--only", nargs="+", default=[""], help="the causes that have such a text")
+    options.add_argument("--under", choices=["deploy", "launch", "shell"])
     given = options.parse_args()
     with probe_in(given.domain, 1200) as probe:
-        if given.under:
+        if given.under == "shell":
+            process_group(probe, given.trials)
+        elif given.under:
             whole_graph(probe, given.under, given.only, given.trials)
         else:
-            causes = [cause for cause in CAUSES if given.only in cause]
-            nodes_alone(probe, causes, given.trials, given.bad_clock)
+            causes = [cause for cause in CAUSES if any(text in cause for text in given.only)]
+            nodes_alone(probe, causes, given.trials)
 
 
 if __name__ == "__main__":

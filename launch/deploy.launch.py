@@ -1,10 +1,9 @@
 """A policy on a robot: bridge, watchdog and controller. Nothing moves until it is armed."""
 
 from bagpilot.nodes.launching.description import describe
-from bagpilot.nodes.launching.graph import deployment
-from bagpilot.nodes.runtime.parameters import DeployParameters
+from bagpilot.nodes.launching.graph import DeployArguments, deployment
 from launch import LaunchDescription
 
 
 def generate_launch_description() -> LaunchDescription:
-    return describe(deployment, DeployParameters)
+    return describe(deployment, DeployArguments)

@@ -14,22 +14,14 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from robot_bags import joints, message, write_bag
+from robot_policies import NUDGED, nudging_policy  # noqa: F401 - the tests take them from here
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray
 
-import bagpilot
 from bagpilot.nodes.launching.graph import NodeSpec
 from bagpilot.nodes.launching.supervisor import node_command
 
 COMMAND = "effort_controller/commands"
-# A cart that is never commanded zero, so that a zero is a stop; its episodes do not end.
-NUDGED = [
-    "actions={left: [-1], none: null, right: [1]}",
-    "terminated=null",
-    "reward=0",
-    "ready=null",
-    "max_steps=1000000",
-]
 # On a busy machine, only what a test breaks may stop the robot.
 PATIENT = ["max_age=1.0", "command.timeout=1.0"]
 EVERY_QOS = {
@@ -82,7 +74,9 @@ class Rig:
             self.parameters["set"] = list(overrides)
         self.nodes = {}
         # No executor spins this node, so its messages wait for the taps.
-        self.node = rclpy.create_node("taps", namespace=self.namespace, context=probe.node.context)
+        self.node = rclpy.create_node(
+            "viewer", namespace=self.namespace, context=probe.node.context
+        )
         self._diagnostics = self.tap(DiagnosticArray, "/diagnostics")
         self.commands = self.readings = None
 
@@ -208,13 +202,6 @@ def nodes_of(process):
     lines = subprocess.run(listing, capture_output=True, text=True).stdout.splitlines()
     commands = [line.partition(" --ros-args")[0].split() for line in lines]
     return {Path(words[-1]).name: int(words[0]) for words in commands}
-
-
-def nudging_policy(path):
-    """Any policy for the nudged cart, from data in which the pole is nearly upright."""
-    learner = "learner={algorithm: lspi, basis: {kind: polynomial, degree: 1}}"
-    task = bagpilot.load_task("cartpole_rail", [*NUDGED, "max_steps=4", learner])
-    return bagpilot.train(task, bagpilot.collect(task, 50)).policy.save(path)
 
 
 def own_topics_bag(robot, path, time="received"):

@@ -8,6 +8,8 @@ from ros_probe import named
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
+NOT_ON_A_ROBOT = ("scipy", "matplotlib", "mcap", "rosbags", "joblib", "threadpoolctl", "numba")
+
 
 @pytest.fixture
 def policy(tmp_path):
@@ -22,7 +24,9 @@ def robot(ros):
 
 def deploy(ros, policy, *options):
     return ros.run(
-        *command_line("deploy", "cartpole_rail", policy, *options, sets=NUDGED + PATIENT)
+        *command_line(
+            "deploy", "cartpole_rail", policy, "--settle=1", *options, sets=NUDGED + PATIENT
+        )
     )
 
 
@@ -47,19 +51,22 @@ def test_leaving_the_training_data_is_reported_and_no_simulator_or_learner_is_im
     running = deploy(ros, policy, "--arm", "--steps=40")  # the pole falls, and the run goes on
     done = printed(running)
     assert (done["steps"], done["stops"]) == (40, [])
+    assert done["commands"]["force"]["at_bound"] > 0.5
     assert done["out_of_range"]["angle"] > 0
     assert "outside the training data" in running.output()
     assert not robot.commands.all()[-1].message.data[0]
     assert "bagpilot.nodes.bridge.episodes" in running.output()
-    for module in ("pybullet", "bagpilot.learn", "bagpilot.worlds", "scipy", "matplotlib"):
+    for module in ("pybullet", "bagpilot.learn", "bagpilot.worlds", *NOT_ON_A_ROBOT):
         assert f" {module}" not in running.output()
 
 
 def test_by_a_setting_leaving_the_training_data_stops_the_robot(ros, robot, policy):
-    deploy(ros, policy, "--arm", "--stop-out-of-range")
+    running = deploy(ros, policy, "--arm", "--stop-out-of-range", "-o", "run")
     robot.says("stopped: outside the training data")
     robot.stops(0)
-    assert robot.rests(0.5)
+    assert robot.rests(0.3)
+    running.end()
+    assert printed(running)["bag"] == "run"
 
 
 @pytest.mark.parametrize("victim", ["deploy", "bridge"])
@@ -75,3 +82,9 @@ def test_killing_the_command_or_its_bridge_stops_the_robot_and_ends_all(ros, rob
 
 def test_a_policy_for_another_task_is_refused(cli, ros_domain, policy):
     assert "does not fit task cartpole" in cli.refusal("deploy", "cartpole", policy, "--arm")
+
+
+def test_a_poor_policy_is_refused(cli, ros_domain):
+    poor = nudging_policy(cli.folder / "poor.npz", verdict="poor")
+    overrides = [f"--set={override}" for override in NUDGED]
+    assert "--anyway" in cli.refusal("deploy", "cartpole_rail", poor, "--arm", *overrides)

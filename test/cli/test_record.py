@@ -22,7 +22,15 @@ def test_one_learner_records_two_robots_each_within_its_budget(ros):
         Rig(ros, overrides=overrides, namespace="a").cart(delay=0.02, noise=0.005) as first,
         Rig(ros, overrides=overrides, namespace="b").cart(seed=1) as second,
     ):
-        options = ["-o", "bag", "--arm", "--steps=5", "--namespace=a", "--namespace=b"]
+        options = [
+            "-o",
+            "bag",
+            "--arm",
+            "--settle=1",
+            "--steps=5",
+            "--namespace=a",
+            "--namespace=b",
+        ]
         done = printed(ros.run(*command_line("record", "cartpole_rail", *options, sets=overrides)))
         assert not any(robot.commands.all()[-1].message.data[0] for robot in (first, second))
     samples = bagpilot.load_samples(
@@ -37,7 +45,7 @@ def test_a_bag_of_the_robots_own_topics_gives_the_transitions_formed_live(ros):
     overrides = [*BRIEF, "period=0.25", "terminated=abs(angle) > 0.3", "world.gravity=1"]
     overrides += ["actions={left: -2, right: 2}", "world.noise.command=0", "max_steps=4"]
     with Rig(ros, overrides=overrides).cart(noise=0.005, rate=4) as robot:
-        options = ["-o", "live", "--episodes=2", "--namespace=robot"]
+        options = ["-o", "live", "--episodes=2", "--settle=2", "--namespace=robot"]
         record = ros.run(*command_line("record", "cartpole_rail", *options, sets=overrides))
         robot.arm()  # by now the taps, too, have found the bridge
         printed(record)
@@ -65,7 +73,7 @@ def test_a_person_arms_and_begins_each_episode_at_the_terminal(ros):
 
         ros.until(look)
 
-    options = ["-o", "bag", "--episodes=3", "--namespace=robot"]
+    options = ["-o", "bag", "--episodes=3", "--settle=1", "--namespace=robot"]
     with Rig(ros, overrides=BRIEF).cart() as robot:
         # setsid makes the terminal the command's own.
         command = [
@@ -98,15 +106,16 @@ def test_a_person_arms_and_begins_each_episode_at_the_terminal(ros):
             os.close(terminal)
 
 
-def test_unarmed_it_commands_nothing_and_leaves_no_empty_bag(ros):
+def test_unarmed_it_commands_nothing_and_removes_only_its_own_empty_bag(ros):
     with Rig(ros, overrides=PATIENT, namespace="cartpole_rail").cart() as robot:
         record = ros.run(*command_line("record", "cartpole_rail", "-o", "bag"))
         ros.until(lambda: "ros2 service call /cartpole_rail/arm" in record.output())
         robot.says("recording", "learner")
+        (ros.folder / "bag" / "notes.txt").write_text("mine")
         record.end()
         assert not robot.commands.all()
     assert printed(record)["bag"] is None
-    assert not (ros.folder / "bag").exists()
+    assert [path.name for path in (ros.folder / "bag").iterdir()] == ["notes.txt"]
 
 
 def test_mistakes_are_refused_before_any_node_starts(cli, ros_domain):

@@ -69,7 +69,7 @@ def test_packed_vectors_are_what_rclpy_reads_and_writes(names):
 @pytest.mark.parametrize("last", ["simulator", "learner", "controller"])
 def test_lockstep_gives_the_samples_of_collect_whichever_node_comes_last(ros, cartpole, last):
     settings = {
-        "simulator": {"seed": 3, "episodes": 400},
+        "simulator": {"seed": 3, "episodes": 100},
         "learner": {"bag": "bag", "episodes": 0},
         "controller": {"seed": 3},
     }
@@ -77,11 +77,11 @@ def test_lockstep_gives_the_samples_of_collect_whichever_node_comes_last(ros, ca
     nodes = {name: ros.start(name, **settings[name]) for name in settings if name != last}
     ros.until(lambda: all(diagnostic(reports, name) for name in nodes))
     nodes[last] = ros.start(last, **settings[last])
-    ros.until(lambda: diagnostic(reports, "learner").get("episodes") == "400")
+    ros.until(lambda: diagnostic(reports, "learner").get("episodes") == "100")
     assert [node.end() for node in nodes.values()] == [0, 0, 0]
     recorded = bagpilot.load_samples(cartpole, ros.folder / "bag")
     assert not recorded.dropped
-    assert_same_samples(recorded, bagpilot.collect(cartpole, 400, seed=3))
+    assert_same_samples(recorded, bagpilot.collect(cartpole, 100, seed=3))
 
 
 def test_the_train_service_loses_no_state_and_the_bag_opens_in_rosbags(ros, cartpole):

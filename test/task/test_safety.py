@@ -18,7 +18,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
         ("command.timeout=0.01", "at least one period"),
         ("period=0.001", "at least 0.002"),
         ("observation.angle.topic=null", "'angle' needs a 'topic'"),
-        ("command.fields=[linear.x]", "unknown field 'linear.x'"),
+        ("command.type=Twist", "unknown field 'data"),
     ],
 )
 def test_a_task_that_cannot_drive_a_robot_safely_is_refused(override, cause):

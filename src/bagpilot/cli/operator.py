@@ -6,6 +6,7 @@ import sys
 import termios
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -13,6 +14,13 @@ from typer import Option
 from bagpilot.streams import diverted
 
 Arm = Annotated[bool, Option("--arm", help="Arm once all is connected. THE ROBOT WILL MOVE.")]
+SimTime = Annotated[
+    bool, Option("--use-sim-time", help="The robot is simulated: keep the period by /clock.")
+]
+Settle = Annotated[float, Option(min=0, help="Seconds for DDS to find everyone, before arming.")]
+Viewers = Annotated[
+    list[str] | None, Option("--viewer", help="A node that only watches the command; repeatable.")
+]
 _PROMPTS = {"disarmed": "Type arm and Enter to arm", "waiting": "Press Enter to begin an episode"}
 
 
@@ -43,6 +51,18 @@ class Operator:
         finally:
             self._reports += nodes.last_words
 
+    def record(self, bag: Path) -> dict[str, Any]:
+        """Run a graph with a learner, and give its counts. A bag of nothing is removed."""
+        existed = bag.exists()
+        try:
+            self.run()
+        finally:
+            counts = next(iter(self.reported("recorded")), {})
+            if empty := counts and not (counts["transitions"] or counts["gaps"]):
+                _remove_empty(bag, existed)  # it would only block its name
+        nothing = {"episodes": 0, "transitions": 0}
+        return {"bag": bag if counts and not empty else None, **(counts or nothing)}
+
     def reported(self, kind: str) -> list[dict[str, Any]]:
         """The facts in the nodes' last words of one kind, in the order of the nodes."""
         return [
@@ -66,7 +86,7 @@ class Operator:
             elif phase == "disarmed":
                 service = f"{place.rstrip('/')}/arm"
                 message += f". To arm: ros2 service call {service} std_srvs/srv/Trigger"
-            elif phase in ("running", "done"):
+            elif phase in ("running", "homing", "done"):
                 return  # the episode's own line says enough
         if message:
             print(f"{place}: {message}", file=sys.stderr)
@@ -89,6 +109,15 @@ class Operator:
         for index in self._phases:
             if self._phases[index] == phase:
                 nodes.order(index, service)
+
+
+def _remove_empty(bag: Path, keep_folder: bool) -> None:
+    """Only the learner's own files: anyone may have put others there since."""
+    for name in (f"{bag.absolute().name}_0.mcap", "metadata.yaml"):
+        (bag / name).unlink(missing_ok=True)
+    if not keep_folder:
+        with suppress(OSError):
+            bag.rmdir()
 
 
 def _in_foreground() -> bool:

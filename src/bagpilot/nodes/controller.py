@@ -9,14 +9,16 @@ from std_msgs.msg import UInt8MultiArray
 
 from bagpilot.errors import BagpilotError
 from bagpilot.nodes.runtime import topics
+from bagpilot.nodes.runtime.answers import answer_names
 from bagpilot.nodes.runtime.events import Reporter
-from bagpilot.nodes.runtime.parameters import ControllerParameters
+from bagpilot.nodes.runtime.parameters import ControllerParameters, is_poor
 from bagpilot.nodes.runtime.program import ERROR, OK, Program, Status
 from bagpilot.nodes.runtime.telemetry import MarkerPublisher
 from bagpilot.policy.agents import Agent, start_agent
 from bagpilot.policy.base import load_policy, read_policy
 from bagpilot.samples.states import missing_fields
-from bagpilot.samples.vectors import VectorReader, VectorWriter, action_names, command_fields
+from bagpilot.samples.vectors import VectorReader, VectorWriter, command_fields
+from bagpilot.task.settings.hierarchy import HierarchySettings
 
 
 class Controller(Program[ControllerParameters]):
@@ -30,20 +32,25 @@ class Controller(Program[ControllerParameters]):
         given = self.parameters
         self._policy = load_policy(given.policy, self.task) if given.policy else None
         self._policies_received = self._answered = 0
-        self._reader, self._writer = VectorReader(), VectorWriter(action_names(self.task))
+        self._reader, self._writer = VectorReader(), VectorWriter(answer_names(self.task))
         self._names: tuple[str, ...] | None = None
         self._step_columns: list[int] = []
         self._observation_columns: list[int] = []
         self._commands: dict[float, list[float]] = dict(enumerate(self.task.actions.table.tolist()))
         self._agent = Agent()
-        self._exploring = self._policy is None
+        self._exploring, self._poor = self._policy is None, False
         self._episode, self._step, self._answer = (-1.0, -1.0), -1.0, b""
         self._problem = ""
         self._actions = node.create_publisher(JointState, "action", topics.LATEST)
         self._markers = MarkerPublisher(node, "subgoal")
-        self.urgent.append(
-            node.create_subscription(JointState, "state", self._take_state, topics.LATEST, raw=True)
-        )
+        self._navigation = None
+        settings = self.task.spec.learner
+        if isinstance(settings, HierarchySettings) and not self.task.actions.discrete:
+            from bagpilot.nodes.runtime.navigation import NavigationPublisher  # it needs SciPy
+
+            self._navigation = NavigationPublisher(node, self.task, settings)
+            self._navigation.show_rooms(self._policy)
+        node.create_subscription(JointState, "state", self._take_state, topics.LATEST, raw=True)
         if given.follow_learner or not given.policy:
             node.create_subscription(UInt8MultiArray, "policy", self._take_policy, topics.LATCHED)
 
@@ -79,9 +86,19 @@ class Controller(Program[ControllerParameters]):
         if step > self._step:
             if step:
                 self._agent.applied(sent or self._commands.get(taken, self.task.rest))
+            if self._agent.reads_signals:
+                self._agent.see(dict(zip(self._reader.names, values, strict=True)))
             action = self._agent.act(observation)
             chosen = [action] if self.task.actions.discrete else action
-            numbers = (run, episode, step, *chosen, self._exploring)
+            numbers = (
+                run,
+                episode,
+                step,
+                *chosen,
+                self._exploring,
+                self._agent.finished,
+                self._poor,
+            )
             # The state's own stamp, so that tools can pair the two.
             self._answer = self._writer.pack(self._reader.stamp(message), numbers)
             self._step = step
@@ -89,6 +106,8 @@ class Controller(Program[ControllerParameters]):
         if step == self._step:  # a repeated step gets the same answer
             self._actions.publish(self._answer)
             self._markers.show(self._agent.markers())
+            if self._navigation is not None:
+                self._navigation.show_route(self._agent)
 
     def _find_columns(self, names: tuple[str, ...]) -> None:
         if missing := missing_fields(self.task, names):
@@ -104,6 +123,7 @@ class Controller(Program[ControllerParameters]):
         epsilon = 0.0 if 0 < given.rounds <= self._policies_received else given.epsilon
         self._agent = start_agent(self.task, self._policy, epsilon, given.seed, int(episode))
         self._exploring = self._policy is None or epsilon > 0
+        self._poor = self._policy is not None and is_poor(self._policy)
         self._episode, self._step = (run, episode), -1.0
 
     def _take_policy(self, message: Any) -> None:
@@ -115,6 +135,8 @@ class Controller(Program[ControllerParameters]):
             return
         self._policy = policy
         self._policies_received += 1
+        if self._navigation is not None:
+            self._navigation.show_rooms(policy)
         self.log.info(f"taking the {policy.info.algorithm} policy from the next episode on")
 
     def _complain(self, problem: str) -> None:

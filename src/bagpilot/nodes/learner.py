@@ -14,7 +14,7 @@ from bagpilot.files import POLICY
 from bagpilot.nodes.runtime import topics
 from bagpilot.nodes.runtime.events import Reporter
 from bagpilot.nodes.runtime.parameters import LearnerParameters
-from bagpilot.nodes.runtime.program import ERROR, OK, WARN, Program, Status, take_all
+from bagpilot.nodes.runtime.program import ERROR, OK, WARN, Program, Status
 from bagpilot.nodes.runtime.training_job import TrainingJob
 from bagpilot.samples.bags.writer import BagWriter
 from bagpilot.samples.states import missing_fields
@@ -49,6 +49,7 @@ class Learner(Program[LearnerParameters]):
 
     name = "learner"
     parameter_model = LearnerParameters
+    takes_batches = True
 
     def __init__(self, node: Any, reporter: Reporter) -> None:
         super().__init__(node, reporter)
@@ -104,7 +105,6 @@ class Learner(Program[LearnerParameters]):
 
     def poll(self, now: float) -> float:
         for robot in self._robots:
-            take_all(robot.states)
             if robot.owed_confirmation:
                 numbers = (*robot.last, self._job is not None)
                 robot.recorded.publish(self._confirmation.pack(time.time_ns(), numbers))
@@ -127,8 +127,7 @@ class Learner(Program[LearnerParameters]):
         if self._job is not None:
             self._job.cancel()
         try:
-            for robot in self._robots:
-                take_all(robot.states)
+            self.take_waiting(topics.STATES.depth)
         finally:
             self._bag.close()
         self.reporter.send("recorded", **self._counts())

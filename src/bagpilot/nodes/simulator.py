@@ -1,16 +1,18 @@
 """The simulator node: runs the task in its world, as the controller's actions come."""
 
 import math
+import sys
 import time
 from typing import Any
 
+from bagpilot.nodes.runtime.answers import Answer
 from bagpilot.nodes.runtime.events import Reporter
 from bagpilot.nodes.runtime.listener_gate import ListenerGate
 from bagpilot.nodes.runtime.parameters import SimulatorParameters
 from bagpilot.nodes.runtime.program import OK, WARN, Program, Status
+from bagpilot.nodes.runtime.set_points import SteeredEpisode
 from bagpilot.nodes.runtime.steps import StepChannel
 from bagpilot.nodes.runtime.telemetry import Telemetry
-from bagpilot.task.actions import Action
 from bagpilot.task.episode import Step
 from bagpilot.worlds.simulation import Simulation
 
@@ -28,6 +30,7 @@ class Simulator(Program[SimulatorParameters]):
     def __init__(self, node: Any, reporter: Reporter) -> None:
         super().__init__(node, reporter)
         self._simulation = Simulation(self.task, self.parameters.gui)
+        self._simulation.episode = self._set_points = SteeredEpisode(node, self.task)
         self._channel = StepChannel(self, self._take_action)
         self._gate = ListenerGate(self, self._channel.run)
         self._realtime = self.parameters.mode == "realtime"
@@ -39,7 +42,7 @@ class Simulator(Program[SimulatorParameters]):
         self._resting = self._said_done = False
         self._telemetry_due = self._repeat_due = self._published_at = 0.0
         self._step: Step
-        self._action: Action | None = None  # the answer to `_step`
+        self._action: Answer | None = None  # the answer to `_step`
         self._acting = False
         self._return = self._tick_due = 0.0
         self._next_episode()
@@ -58,6 +61,7 @@ class Simulator(Program[SimulatorParameters]):
                 self._telemetry_due = now
         if now >= self._telemetry_due:
             self._telemetry.publish(self._time_ns)
+            self._set_points.discover(now)
             self._telemetry_due = now + max(_TELEMETRY_SECONDS, paced * 2 * self.task.period)
         if self._acting:
             return self._tick_due if paced else now
@@ -95,13 +99,14 @@ class Simulator(Program[SimulatorParameters]):
     def close(self) -> None:
         self._simulation.world.close()
 
-    def _take_action(self, action: Action, exploring: bool) -> None:
-        if self._step.number == 0 and exploring != self._exploring:
-            self._exploring = exploring
+    def _take_action(self, answer: Answer) -> None:
+        if self._step.number == 0 and answer.exploring != self._exploring:
+            self._exploring = answer.exploring
             if self.task.spec.explore.start or self.task.spec.explore.max_steps:
                 self._next_episode()  # this one was set up for the other purpose
                 return
-        self._action = action
+        self._action = answer
+        self.poll(time.monotonic())  # in lockstep, every moment here is one of each step
 
     def _begin_action(self, now: float) -> None:
         first, action = self._step.number == 0, self._action
@@ -117,12 +122,17 @@ class Simulator(Program[SimulatorParameters]):
             if self._gate.holds(required, first and not self._realtime):
                 return
         if action is not None:
-            self._simulation.episode.begin(action)
+            self._simulation.episode.begin(action.action)
+            if action.finished:
+                self._simulation.episode.cut_short()
             self._acting = True
             if first:
                 self._tick_due = now + self.task.period
 
     def _tick(self) -> None:
+        limited = self._exploring or self.parameters.episodes or self.parameters.greedy_episodes
+        if self._set_points.steered and not limited:  # no time limit takes it from its driver
+            self._simulation.episode.max_steps = sys.maxsize
         step = self._simulation.tick()
         self._time_ns += self._period_ns
         if step is None:

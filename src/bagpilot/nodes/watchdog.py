@@ -8,10 +8,11 @@ from typing import Any
 from sensor_msgs.msg import JointState
 
 from bagpilot.nodes.bridge.command import RobotCommand
-from bagpilot.nodes.bridge.heartbeat import BEATS, GUARD_FIELDS, HEARTBEAT_FIELDS, read_vector
+from bagpilot.nodes.bridge.heartbeat import GUARD_FIELDS, HEARTBEAT_FIELDS, read_vector
 from bagpilot.nodes.runtime.events import Reporter
 from bagpilot.nodes.runtime.parameters import TaskParameters
-from bagpilot.nodes.runtime.program import ERROR, OK, Program, Status, take_all
+from bagpilot.nodes.runtime.program import ERROR, OK, Program, Status
+from bagpilot.nodes.runtime.topics import BEATS
 from bagpilot.samples.vectors import VectorReader, VectorWriter
 from bagpilot.task.safety import check_for_robot, command_timeout
 
@@ -47,11 +48,9 @@ class Watchdog(Program[TaskParameters]):
         self._started = time.monotonic()
         self._answer_due, self._stops, self._leaving = 0.0, 0, False
         self._answers = node.create_publisher(JointState, "guard", BEATS)
-        self._beats = node.create_subscription(JointState, "heartbeat", self._take, BEATS, raw=True)
-        self.urgent.append(self._beats)
+        node.create_subscription(JointState, "heartbeat", self._take, BEATS, raw=True)
 
     def poll(self, now: float) -> float:
-        take_all(self._beats)  # if this process was the one held up, the beats are waiting
         if (bridge := self._bridge) is None:
             return math.inf
         if bridge.stopped_at == math.inf:
@@ -73,11 +72,12 @@ class Watchdog(Program[TaskParameters]):
     def close(self) -> None:
         """When a launch ends because the bridge was killed, this comes before the time-out."""
         self._leaving = True
-        take_all(self._beats)
+        self.take_waiting()
         if self._bridge is not None and self._bridge.stopped_at == math.inf:
             self._stop(self._bridge, "")
         while self._bridge and time.monotonic() < self._bridge.stopped_at + _STOPPING_SECONDS:
             time.sleep(min(self.task.period / 2, 0.02))
+            self.take_waiting()
             self.poll(time.monotonic())
         self._command.flush()
 

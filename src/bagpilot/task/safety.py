@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from bagpilot.errors import BagpilotError
 from bagpilot.task.episode import Episode, Signals
 from bagpilot.task.expressions import wrap
-from bagpilot.task.messages.fields import CommandFields
+from bagpilot.task.messages.commands import Commands
 from bagpilot.task.messages.sensing import Sensors
 from bagpilot.task.task import Task
 
@@ -24,7 +24,8 @@ def check_for_robot(task: Task) -> None:
     command = task.spec.command
     if not command.topic:
         raise BagpilotError(f"task {task.name} needs command.topic to drive a robot")
-    if command.stop is None and "Twist" not in command.type:
+    outputs = Commands(task).outputs
+    if command.stop is None and not all("/Twist" in output.type for output in outputs):
         raise BagpilotError(
             f"task {task.name} needs command.stop to drive a robot: [0] stops an effort or a "
             "velocity, but would move a position controller"
@@ -33,9 +34,8 @@ def check_for_robot(task: Task) -> None:
         raise BagpilotError(f"period: on a robot it must be at least {SHORTEST_PERIOD} s")
     if command_timeout(task) < task.period:
         raise BagpilotError("command.timeout: it must be at least one period")
-    if not Sensors(task).topics:
+    if not (Sensors(task).topics and task.sensed):
         raise BagpilotError(f"task {task.name} reads no topic, so it cannot drive a robot")
-    CommandFields(task)
     Episode(task)
 
 
@@ -49,9 +49,15 @@ class Bounds:
 
     @classmethod
     def around(cls, task: Task, ranges: Mapping[str, tuple[float, float]]) -> "Bounds":
-        """The ranges of some data, with a margin."""
+        """The ranges of some data, with a margin, for the signals that tell the robot's state.
+
+        A set point or a goal may lie where it never was in the data.
+        """
         widened = {}
         for name, (low, high) in ranges.items():
+            sources = set(task.inputs_of([name]))
+            if sources & task.set_points.keys() or not sources & task.sensed.keys():
+                continue
             margin = RANGE_MARGIN * (high - low) + 1e-6
             widened[name] = (low - margin, high + margin)
         return cls(task, widened)

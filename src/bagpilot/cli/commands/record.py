@@ -1,14 +1,15 @@
 """`bagpilot record`."""
 
-import shutil
 from typing import Annotated
 
 from typer import Option
 
 import bagpilot
 from bagpilot.cli import options
-from bagpilot.cli.operator import Arm, Operator
+from bagpilot.cli.operator import Arm, Operator, Settle, SimTime, Viewers
 from bagpilot.cli.output import show
+from bagpilot.files import check_folder
+from bagpilot.nodes import SETTLE_SECONDS
 
 
 def command(
@@ -28,6 +29,9 @@ def command(
         list[str] | None,
         Option(help="The robot's namespace; repeat it for several. [default: the task's name]"),
     ] = None,
+    settle: Settle = SETTLE_SECONDS,
+    use_sim_time: SimTime = False,
+    viewers: Viewers = None,
     overrides: options.Overrides = None,
     as_json: options.Json = False,
 ) -> None:
@@ -37,6 +41,7 @@ def command(
 
     task = bagpilot.load_task(task_name, overrides or ())
     refuse_existing(output)
+    check_folder(output)
     places = namespace or [task.name]
     arguments = RecordArguments(
         task=task_name,
@@ -48,19 +53,17 @@ def command(
         steps=steps or STEP_BUDGET,
         policy=str(policy or ""),
         epsilon=epsilon,
+        settle=settle,
+        use_sim_time=use_sim_time,
+        viewers=viewers or [],
         robots=places if len(places) > 1 else [],
     )
     operator = Operator(recording(arguments), places[0])
-    try:
-        operator.run()
-    finally:
-        recorded = next(iter(operator.reported("recorded")), {})
-        if empty := recorded and not (recorded["transitions"] or recorded["gaps"]):
-            shutil.rmtree(output)  # the learner made it, and it would only block its name
+    recorded = operator.record(output)
     robots = operator.reported("summary")
     summary = {
-        "bag": None if empty or not recorded else output,
-        **(recorded or {"episodes": 0, "transitions": 0}),
+        **recorded,
+        "robot_seconds": round(sum(robot["robot_seconds"] for robot in robots), 3),
         "missed_deadlines": sum(robot["missed_deadlines"] for robot in robots),
         "stops": [reason for robot in robots for reason in robot["stops"]],
     }

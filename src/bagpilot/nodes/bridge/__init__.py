@@ -1,1 +1,1 @@
-"""The node that moves a real robot."""
+"""The bridge. `machine` holds its rules, free of ROS; `node` connects them to the robot."""

@@ -29,37 +29,28 @@ class ArmingNode(LifecycleNode):
         return self.enter("finalized")
 
 
-class Arming:
+class Lifecycle:
     """The node configures itself, and so starts `inactive`."""
 
     def __init__(
-        self, node: ArmingNode, activate: Callable[[], None], deactivate: Callable[[str], None]
+        self, node: ArmingNode, activate: Callable[[], None], deactivate: Callable[[], None]
     ) -> None:
-        """`activate` raises BagpilotError to refuse; `deactivate` gets the reason."""
+        """`activate` raises BagpilotError to refuse."""
         self._node, self._activate, self._deactivate = node, activate, deactivate
-        self._state, self._refusal = "unconfigured", ""
+        self.state, self._refusal = "unconfigured", ""
         node.enter = self._enter
         node.trigger_configure()
 
-    @property
-    def armed(self) -> bool:
-        return self._state == "active"
-
-    @property
-    def finalized(self) -> bool:
-        return self._state == "finalized"
-
-    def arm(self) -> None:
-        if self._state == "inactive":
+    def activate(self) -> None:
+        self._refusal = f"cannot arm: the bridge's lifecycle state is {self.state}"
+        if self.state == "inactive":
             self._node.trigger_activate()
-        elif not self.armed:
-            self._refusal = f"cannot arm: the bridge's lifecycle state is {self._state}"
-        if not self.armed:
+        if self.state != "active":
             raise BagpilotError(self._refusal)
 
-    def follow(self) -> None:
+    def follow(self, armed: bool) -> None:
         """The robot has been stopped already, which must not wait for a transition."""
-        if self.armed:
+        if self.state == "active" and not armed:
             self._node.trigger_deactivate()
 
     def _enter(self, state: str) -> Any:
@@ -70,7 +61,7 @@ class Arming:
                 self._refusal = str(error)
                 self._node.get_logger().info(self._refusal)
                 return TransitionCallbackReturn.FAILURE
-        elif self.armed:
-            self._deactivate("deactivated")
-        self._state = state
+        elif self.state == "active":
+            self._deactivate()
+        self.state = state
         return TransitionCallbackReturn.SUCCESS

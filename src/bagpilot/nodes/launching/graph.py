@@ -12,16 +12,17 @@ from bagpilot.nodes.runtime.parameters import (
     BridgeParameters,
     ControllerParameters,
     DeployParameters,
-    Imperfections,
     LearnerParameters,
     SimulatorParameters,
-    StandInParameters,
     TaskParameters,
     Words,
 )
+from bagpilot.nodes.stand_in.parameters import Imperfections, StandInParameters
 from bagpilot.policy.base import load_policy
 from bagpilot.task.loading import load_task
+from bagpilot.task.messages.commands import Commands
 from bagpilot.task.safety import check_for_robot
+from bagpilot.task.settings.base import Model
 
 STEP_BUDGET = 10_000
 
@@ -39,12 +40,54 @@ def node(
     executable: str, model: type[TaskParameters], arguments: TaskParameters, **own: Any
 ) -> NodeSpec:
     """A node that takes those of the graph's arguments that it knows, then `own`."""
-    values = {name: value for name, value in arguments if name in model.model_fields} | own
+    known = {*model.model_fields, "use_sim_time"}
+    values = {name: value for name, value in arguments if name in known} | own
     # ROS cannot tell the type of an empty list, and that is the default anyway.
     return NodeSpec(executable, {name: value for name, value in values.items() if value != []})
 
 
-class LoopArguments(LearnerParameters, SimulatorParameters):
+def _checked(nodes: list[NodeSpec], arguments: TaskParameters, why: str) -> list[NodeSpec]:
+    """Refuse an argument that was changed, and that no node gets."""
+    for name, value in arguments:
+        changed = value != type(arguments).model_fields[name].default
+        if changed and all(spec.parameters.get(name) != value for spec in nodes):
+            raise BagpilotError(f"{name} would have no effect {why}")
+    return nodes
+
+
+class RobotClock(Model):
+    use_sim_time: bool = Field(
+        default=False, description="The robot is simulated: keep the period by /clock."
+    )
+
+
+class SimulatorClock(Model):
+    use_sim_time: bool = Field(default=True, description="Let the other nodes follow /clock.")
+
+
+def _simulated(
+    arguments: "LoopArguments | SimArguments",
+    simulator: Mapping[str, Any],
+    controller: Mapping[str, Any],
+    learner: Mapping[str, Any] | None,
+) -> list[NodeSpec]:
+    """The three nodes, each with these parameters of its own."""
+    follow = {"use_sim_time": arguments.use_sim_time and arguments.clock}
+    waits = "optional" if learner is None else "required"
+    nodes = [
+        node(
+            "simulator",
+            SimulatorParameters,
+            arguments,
+            **{"learner": waits, "use_sim_time": False, **simulator},
+        )
+    ]
+    if learner is not None:
+        nodes.append(node("learner", LearnerParameters, arguments, **follow, **learner))
+    return [*nodes, node("controller", ControllerParameters, arguments, **follow, **controller)]
+
+
+class LoopArguments(LearnerParameters, SimulatorParameters, SimulatorClock):
     """Explore, learn, then control."""
 
     mode: Literal["lockstep", "realtime"] = Field(
@@ -56,17 +99,33 @@ class LoopArguments(LearnerParameters, SimulatorParameters):
     epsilon: float = Field(
         default=0.2, ge=0, le=1, description="The chance of exploring in later rounds."
     )
+    policy: str = Field(default="", description="Run this policy, and learn nothing.")
+    follow_learner: bool = Field(
+        default=False, description="With a policy, explore around it and learn a new one."
+    )
 
 
 def learning_loop(arguments: LoopArguments) -> list[NodeSpec]:
-    return [
-        node("simulator", SimulatorParameters, arguments, episodes=0, learner="required"),
-        node("learner", LearnerParameters, arguments),
-        node("controller", ControllerParameters, arguments),
-    ]
+    if arguments.robots:
+        raise BagpilotError("robots is for record.launch.py: here the simulator is the one robot")
+    if arguments.policy and not arguments.follow_learner:
+        kept = {name: value for name, value in arguments if name in SimArguments.model_fields}
+        for name in ("epsilon", "episodes", "rounds"):  # the loop's defaults are for learning
+            if kept[name] == LoopArguments.model_fields[name].default:
+                del kept[name]
+        nodes = simulation(SimArguments.model_validate(kept))
+        return _checked(nodes, arguments, "with a policy, unless follow_learner:=true")
+    if (
+        arguments.epsilon != LoopArguments().epsilon
+        and arguments.rounds == 1
+        and not arguments.policy
+    ):
+        raise BagpilotError("epsilon would have no effect in one round: give rounds:=2 or more")
+    nodes = _simulated(arguments, {"episodes": 0}, {}, learner={})
+    return _checked(nodes, arguments, "while a learner records")
 
 
-class SimArguments(ControllerParameters, SimulatorParameters, Imperfections):
+class SimArguments(ControllerParameters, SimulatorParameters, Imperfections, SimulatorClock):
     """Run a policy, or explore; and record, if asked. Or stand in for a robot."""
 
     pace: bool = LoopArguments.model_fields["pace"]  # type: ignore[assignment]
@@ -77,38 +136,39 @@ class SimArguments(ControllerParameters, SimulatorParameters, Imperfections):
 
 def simulation(arguments: SimArguments) -> list[NodeSpec]:
     if arguments.mode == "standin":
-        if arguments.policy or arguments.bag:
-            raise BagpilotError("a stand-in is only the robot: run `deploy` or `record` beside it")
-        return [node("simulator", StandInParameters, arguments)]
-    for name in Imperfections.model_fields:
-        if getattr(arguments, name):
+        nodes = [node("simulator", StandInParameters, arguments, use_sim_time=False)]
+        why = "on a stand-in, which is only the robot: run `deploy` or `record` beside it"
+        return _checked(nodes, arguments, why)
+    for name, field in Imperfections.model_fields.items():
+        if getattr(arguments, name) != field.default:
             raise BagpilotError(f"{name} needs mode:=standin; otherwise see the task's 'world'")
-    learner = "required" if arguments.bag else "optional"
-    return [
-        node("simulator", SimulatorParameters, arguments, learner=learner),
-        node("controller", ControllerParameters, arguments),
-        *(
-            [node("learner", LearnerParameters, arguments, episodes=0, rounds=1)]
-            if arguments.bag
-            else []
-        ),
-    ]
+    given = {"learner": arguments.learner} if arguments.learner != SimArguments().learner else {}
+    learner = {"episodes": 0, "rounds": 1} if arguments.bag else None
+    return _simulated(arguments, given, {}, learner)
 
 
-def deployment(arguments: DeployParameters) -> list[NodeSpec]:
+class DeployArguments(DeployParameters, RobotClock):
+    """Run a policy on a robot."""
+
+    bag: str = SimArguments.model_fields["bag"]  # type: ignore[assignment]
+
+
+def deployment(arguments: DeployArguments) -> list[NodeSpec]:
     if not arguments.policy:  # a controller without one would explore
         raise BagpilotError("deploying needs a policy: give policy:=FILE")
     task = load_task(arguments.task, arguments.set)
     check_for_robot(task)
-    load_policy(arguments.policy, task)
+    arguments.check_verdict(load_policy(arguments.policy, task))
+    bridge = node("bridge", BridgeParameters, arguments, learner=bool(arguments.bag))
     return [
-        node("bridge", BridgeParameters, arguments)._replace(finishes=True),
+        bridge._replace(finishes=True),
         *([] if arguments.shadow else [node("watchdog", TaskParameters, arguments)]),
         node("controller", ControllerParameters, arguments),
+        *([node("learner", LearnerParameters, arguments, episodes=0)] if arguments.bag else []),
     ]
 
 
-class RecordArguments(ArmingParameters):
+class RecordArguments(ArmingParameters, RobotClock):
     """Explore on one robot or several, within a budget for each."""
 
     seed: int = Field(
@@ -126,15 +186,22 @@ class RecordArguments(ArmingParameters):
     robots: Words = LearnerParameters.model_fields["robots"]  # type: ignore[assignment]
 
 
-def recording(arguments: RecordArguments) -> list[NodeSpec]:
+def recording(
+    arguments: RecordArguments,
+    controller: Mapping[str, Any] | None = None,
+    learner: Mapping[str, Any] | None = None,
+) -> list[NodeSpec]:
+    """`controller` and `learner` are further parameters for those, to train between episodes."""
     task = load_task(arguments.task, arguments.set)
     check_for_robot(task)
     if arguments.policy:
         load_policy(arguments.policy, task)
+    elif arguments.epsilon != RecordArguments().epsilon and not controller:
+        raise BagpilotError("epsilon needs a policy: without one, every action explores")
     robots = [f"/{name.strip('/')}" for name in arguments.robots]
     if len(set(robots)) < len(robots):
         raise BagpilotError("a robot's namespace is given twice")
-    if len(robots) > 1 and str(task.spec.command.topic).startswith("/"):
+    if len(robots) > 1 and any(output.topic[0] == "/" for output in Commands(task).outputs):
         raise BagpilotError("command.topic: several robots need a relative name, without the /")
     if arguments.seed < 0:
         arguments = arguments.model_copy(update={"seed": secrets.randbits(31)})
@@ -145,8 +212,10 @@ def recording(arguments: RecordArguments) -> list[NodeSpec]:
         *(bridge._replace(namespace=place, finishes=True) for place in places),
         *(node("watchdog", TaskParameters, arguments)._replace(namespace=p) for p in places),
         *(
-            node("controller", ControllerParameters, arguments, seed=seed)._replace(namespace=place)
+            node(
+                "controller", ControllerParameters, arguments, seed=seed, **(controller or {})
+            )._replace(namespace=place)
             for seed, place in enumerate(places, arguments.seed)
         ),
-        node("learner", LearnerParameters, arguments, episodes=0),
+        node("learner", LearnerParameters, arguments, **{"episodes": 0, **(learner or {})}),
     ]

@@ -4,20 +4,20 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any
 
-from bagpilot.nodes.runtime.wiring import message_class
+from bagpilot.nodes.runtime.wiring import message_class, subscribe_quietly
 from bagpilot.task.settings.signals import TF_MESSAGE
 
 
 def subscribe(node: Any, kind: str, topic: str, callback: Callable[[Any], object], qos: Any) -> Any:
     """Give rclpy's subscription. `callback` gets messages, whatever the subscription's `raw`."""
     if not _lacks_tf(kind):
-        return node.create_subscription(message_class(kind), topic, callback, qos)
+        return subscribe_quietly(node, message_class(kind), topic, callback, qos)
     from bagpilot.nodes.runtime import tf_message
 
     def take(data: bytes) -> None:
         callback(tf_message.decode(data))
 
-    return node.create_subscription(tf_message.wire_type(), topic, take, qos, raw=True)
+    return subscribe_quietly(node, tf_message.wire_type(), topic, take, qos, raw=True)
 
 
 class TransformPublisher:

@@ -20,16 +20,24 @@ class ListenerGate:
         self._subscription = self._node.create_subscription(
             JointState, "recorded", self._take, topics.LATEST, raw=True
         )
-        program.urgent.append(self._subscription)
 
     def sent(self, episode: int, step: int) -> None:
         self._unconfirmed.append((episode, step))
+
+    @property
+    def behind(self) -> bool:
+        return len(self._unconfirmed) == topics.WINDOW
+
+    @property
+    def awaits_end(self) -> bool:
+        """Whether the learner has yet to confirm the last episode, after which it may train."""
+        return not self._heard or any(step for _, step in self._unconfirmed)
 
     def holds(self, required: bool, first_step: bool) -> bool:
         """Whether to wait. Unless it is `required`, a learner counts only while it is there."""
         if not self._heard:
             return required
-        behind = len(self._unconfirmed) == topics.WINDOW or (first_step and self.training)
+        behind = self.behind or (first_step and self.training)
         return behind and (required or self._present())
 
     def settled(self) -> bool:

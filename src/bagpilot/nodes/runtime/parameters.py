@@ -1,11 +1,28 @@
 """Each node's parameters, declared once: type, default and description."""
 
 import shlex
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
+from bagpilot.errors import BagpilotError
+from bagpilot.nodes import SETTLE_SECONDS
 from bagpilot.task.settings.base import Model
+
+if TYPE_CHECKING:
+    from bagpilot.policy.base import Policy
+
+POOR = (
+    "the verdict on this policy is 'poor', so it is expected to fail. To run it all the same, give "
+    "--anyway (anyway:=true)"
+)
+
+
+def is_poor(policy: "Policy") -> bool:
+    """The first release kept its verdict among the learner's results."""
+    facts = policy.info.provenance
+    earlier = result.get("verdict") if isinstance(result := facts.get("result"), dict) else None
+    return facts.get("verdict", earlier) == "poor"
 
 
 def _words(given: Any) -> Any:
@@ -49,45 +66,25 @@ class SimulatorParameters(TaskParameters):
     )
 
 
-class Imperfections(Model):
-    """What the stand-in adds to the task's own `world.delay` and `world.noise`."""
-
-    delay: float = Field(
-        default=0.0, ge=0, le=60, description="Stand-in: seconds until a command takes hold."
-    )
-    jitter: float = Field(
-        default=0.0, ge=0, le=60, description="Stand-in: each message is up to this much later."
-    )
-    noise: float = Field(
-        default=0.0, ge=0, description="Stand-in: the standard deviation of each signal's noise."
-    )
-    drop: float = Field(
-        default=0.0, ge=0, le=1, description="Stand-in: the share of messages that are lost."
-    )
-    rate: float = Field(
-        default=0.0, ge=0, le=2000, description="Stand-in: readings a second; 0 for four a period."
-    )
-
-
-class StandInParameters(TaskParameters, Imperfections):
-    mode: Literal["standin"] = "standin"
-    gui: bool = SimulatorParameters.model_fields["gui"]  # type: ignore[assignment]
-
-
 class ArmingParameters(TaskParameters):
     """What the bridge takes, whether it records or deploys."""
 
     arm: bool = Field(
         default=False, description="Arm once, when all is connected. THE ROBOT WILL MOVE."
     )
-    # Fast DDS announces a participant every 3 s, so one missed announcement must fit in this.
     settle: float = Field(
-        default=5.0,
+        default=SETTLE_SECONDS,
         ge=0,
         description="Seconds that bridge and watchdog run before arming, for DDS to find everyone.",
     )
     episodes: int = Field(default=0, ge=0, description="End after this many episodes; 0 for never.")
     steps: int = Field(default=0, ge=0, description="End after this many steps; 0 for never.")
+    seconds: float = Field(
+        default=0.0, ge=0, description="End after this much motion, homing included; 0 for never."
+    )
+    viewers: Words = Field(
+        default=[], description="Nodes that only watch the command, beside the usual tools."
+    )
 
 
 class DeployParameters(ArmingParameters):
@@ -95,13 +92,25 @@ class DeployParameters(ArmingParameters):
     shadow: bool = Field(
         default=False, description="Command nothing, and report what would have been done."
     )
-    out_of_range: Literal["report", "stop"] = Field(
-        default="report", description="What to do outside the range of the policy's training data."
+    out_of_range: Literal["start", "report", "stop"] = Field(
+        default="report",
+        description="Outside the range of the policy's training data: report, and begin no "
+        "episode; stop the robot too; or start there all the same.",
     )
+    anyway: bool = Field(default=False, description="Arm although the verdict is poor.")
+
+    def check_verdict(self, policy: "Policy") -> None:
+        if is_poor(policy) and not (self.anyway or self.shadow):
+            raise BagpilotError(f"{self.policy}: {POOR}")
 
 
 class BridgeParameters(DeployParameters):
     learner: bool = Field(default=False, description="Move only while a learner is recording.")
+
+    @property
+    def deploying(self) -> bool:
+        """Otherwise it gathers data, in whole episodes, of whatever the controller does."""
+        return bool(self.policy) or not self.learner
 
 
 class LearnerParameters(TaskParameters):

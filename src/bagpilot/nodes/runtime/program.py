@@ -7,15 +7,14 @@ import select
 import sys
 import time
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.executors import SingleThreadedExecutor, TimeoutException
-from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
@@ -24,14 +23,16 @@ from bagpilot.errors import BagpilotError, unknown
 from bagpilot.nodes.runtime.events import Reporter
 from bagpilot.nodes.runtime.exit_timer import exit_after
 from bagpilot.nodes.runtime.parameters import TaskParameters
-from bagpilot.nodes.runtime.transport import without_shared_memory
+from bagpilot.nodes.runtime.transport import dds_settings
 from bagpilot.task.loading import load_task
 from bagpilot.task.settings.base import parse
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
-_CHORE_SECONDS = 0.02  # between looks at services and ordinary subscriptions
+_CHORE_SECONDS = 0.02  # between looks at services
+_MOST_CALLBACKS = 200  # so that a flood of messages cannot keep a node from its duties
 _DIAGNOSTIC_SECONDS = 1.0
 _LEAVING_SECONDS = 3
+_RCLPY_PARAMETERS = ("use_sim_time", "start_type_description_service")
 
 P = TypeVar("P", bound=TaskParameters)
 
@@ -44,33 +45,27 @@ class Status(NamedTuple):
     values: Mapping[str, object]
 
 
-def take_all(subscription: Any) -> None:
-    """Give each waiting message, up to a queue's length, to the subscription's callback."""
-    take, kind, raw = subscription.handle.take_message, subscription.msg_type, subscription.raw
-    for _ in range(max(subscription.qos_profile.depth, 1)):
-        if (taken := take(kind, raw)) is None:
-            return
-        subscription.callback(taken[0])
-
-
 class Program(Generic[P]):
     """One process, one node, one thread. All times are on the steady clock.
 
-    rclpy's executor rebuilds its wait set, of every entity of the node, for each message. So the
-    loop waits on the subscriptions in `urgent` alone, and gives the executor a turn in between.
+    For each message, rclpy's executor builds a wait set of every entity that may run. So only
+    subscriptions may, and the rest get a turn now and then.
     """
 
     name: ClassVar[str]
     parameter_model: type[P]
     node_class: ClassVar[Any] = Node
     sends_stop: ClassVar[bool] = False
+    takes_batches: ClassVar[bool] = False  # it sleeps until it is due, whatever comes
 
     def __init__(self, node: Any, reporter: Reporter) -> None:
         self.node, self.reporter, self.log = node, reporter, node.get_logger()
         self.parameters = self._declare()
         self.task = load_task(self.parameters.task, self.parameters.set)
-        self.urgent: list[Any] = []
         self.finished = False
+        self._urgent = ReentrantCallbackGroup()
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(node)
         self._services: dict[str, Callable[[], str]] = {}
         self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
 
@@ -124,12 +119,12 @@ class Program(Generic[P]):
     def run(cls, signalled: Callable[[], bool], modes: Mapping[str, str]) -> int:
         """The node's whole life; gives the exit status. `modes` names classes to run instead."""
         reporter = Reporter(cls.name)
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-        with without_shared_memory() if cls.sends_stop else nullcontext():
-            node = cls.node_class(cls.name)
+        with dds_settings(shared_memory=not cls.sends_stop):
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            node = cls.node_class(cls.name, automatically_declare_parameters_from_overrides=True)
         status = 1
         try:
-            mode = str(getattr(node._parameter_overrides.get("mode"), "value", ""))
+            mode = str(node.get_parameter_or("mode").value)
             program = (resolve_name(modes[mode]) if mode in modes else cls)(node, reporter)
             gc.freeze()  # a collection that visits every imported object would miss a deadline
             try:
@@ -150,36 +145,51 @@ class Program(Generic[P]):
         return status
 
     def spin(self, stopping: Callable[[], bool]) -> None:
-        executor = SingleThreadedExecutor()
-        executor.add_node(self.node)
-        capacity, waiting = -1, None
         chores_due = diagnostics_due = 0.0
         while not (self.finished or stopping()):
-            now = time.monotonic()
-            if now >= chores_due:
-                _run_ready(executor)
+            if (now := time.monotonic()) >= chores_due:
+                self._run_the_rest()
                 self._take_orders()
                 if now >= diagnostics_due:
                     self.publish_status()
                     diagnostics_due = now + _DIAGNOSTIC_SECONDS
-                now = time.monotonic()
-                chores_due = now + _CHORE_SECONDS
-            pause = max(0.0, min(self.poll(now), chores_due) - time.monotonic())
-            if not self.urgent:
+                chores_due = time.monotonic() + _CHORE_SECONDS
+            pause = max(0.0, min(self.poll(time.monotonic()), chores_due) - time.monotonic())
+            if self.takes_batches:
                 time.sleep(pause)
-                continue
-            if waiting is None or capacity != len(self.urgent):
-                capacity = len(self.urgent)
-                context = self.node.context.handle
-                waiting = rclpy_implementation.WaitSet(capacity, 0, 0, 0, 0, 0, context)
-            waiting.clear_entities()
-            for subscription in self.urgent:
-                waiting.add_subscription(subscription.handle)
-            waiting.wait(int(pause * 1e9))
-            ready = waiting.get_ready_entities("subscription")
-            for subscription in self.urgent:
-                if subscription.handle.pointer in ready:
-                    take_all(subscription)
+            if self.takes_batches or self._run_one(pause):
+                self.take_waiting()
+
+    def take_waiting(self, most: int = _MOST_CALLBACKS) -> None:
+        """Run the callbacks of what has arrived, so that no rule goes by old news."""
+        ran = True
+        while ran and most > 0:
+            ran = False
+            while self._run_one(0):  # a pass: one message for each subscription, in their order
+                ran, most = True, most - 1
+
+    def _run_one(self, seconds: float) -> bool:
+        try:
+            handler, _entity, _node = self._executor.wait_for_ready_callbacks(timeout_sec=seconds)
+        except TimeoutException:
+            return False
+        handler()
+        if (error := handler.exception()) is not None:
+            raise error
+        return True
+
+    def _run_the_rest(self) -> None:
+        """Give services and events a turn. In between, we hold their callback group."""
+        rest = self.node.default_callback_group
+        if rest.has_entity(self):
+            rest.ending_execution(self)
+        rest.add_entity(self)
+        self.take_waiting()
+        for subscription in self.node.subscriptions:
+            if subscription.callback_group is rest:
+                self._urgent.add_entity(subscription)
+                subscription.callback_group = self._urgent
+        rest.beginning_execution(self)
 
     def _take_orders(self) -> None:
         """The command that started this node calls a service by writing its name to our input."""
@@ -191,6 +201,12 @@ class Program(Generic[P]):
 
     def _declare(self) -> P:
         fields, given = self.parameter_model.model_fields, {}
+        # The node has declared whatever it was given, which is the one way to list that.
+        for name in self.node.get_parameters_by_prefix(""):
+            if name in fields:
+                self.node.undeclare_parameter(name)
+            elif name not in _RCLPY_PARAMETERS and "." not in name:
+                self.log.warning(f"ignoring {unknown('parameter', name, fields)}")
         for name, field in fields.items():
             # Dynamic typing lets 1 stand for 1.0; the model checks the types.
             descriptor = ParameterDescriptor(
@@ -199,19 +215,4 @@ class Program(Generic[P]):
             default = "" if field.default == [] else field.default
             value = self.node.declare_parameter(name, default, descriptor).value
             given[name] = default if value is None else value
-        for name in self.node._parameter_overrides:
-            if not self.node.has_parameter(name) and "." not in name:
-                self.log.warning(f"ignoring {unknown('parameter', name, fields)}")
         return parse(self.parameter_model, given)
-
-
-def _run_ready(executor: Any) -> None:
-    """Run the callbacks that are ready, without waiting, and not for ever if more keep coming."""
-    for _ in range(32):
-        try:
-            handler, _entity, _node = executor.wait_for_ready_callbacks(timeout_sec=0)
-        except TimeoutException:
-            return
-        handler()
-        if (error := handler.exception()) is not None:
-            raise error

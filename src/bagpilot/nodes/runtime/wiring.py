@@ -8,6 +8,11 @@ from rclpy.exceptions import NameValidationException
 
 from bagpilot.errors import BagpilotError
 
+try:
+    from rclpy.event_handler import SubscriptionEventCallbacks
+except ImportError:  # Humble
+    from rclpy.qos_event import SubscriptionEventCallbacks
+
 
 def message_class(name: str) -> Any:
     """The class for `package/msg/Type` or `package/Type`."""
@@ -22,6 +27,12 @@ def message_class(name: str) -> Any:
 
 def type_name(kind: Any) -> str:
     return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
+
+
+def subscribe_quietly(node: Any, *arguments: Any, **options: Any) -> Any:
+    """As `create_subscription`, where a publisher of another QoS is not worth a warning."""
+    events = SubscriptionEventCallbacks(use_default_callbacks=False)
+    return node.create_subscription(*arguments, event_callbacks=events, **options)
 
 
 def resolved(node: Any, topic: str) -> str:

@@ -133,7 +133,6 @@ class StandIn(Program[StandInParameters]):
             self._subscriptions.append(
                 subscribe(self.node, output.type, output.topic, take, topics.LATEST)
             )
-        self.urgent += self._subscriptions
 
     def _take_command(self, output: Output, message: Any) -> None:
         try:
@@ -220,8 +219,7 @@ class StandIn(Program[StandInParameters]):
     def _break(self, fault: str) -> str:
         self._fault = "" if fault == "repair" else fault
         while fault == "leave" and self._subscriptions:
-            self.urgent.remove(subscription := self._subscriptions.pop())
-            self.node.destroy_subscription(subscription)
+            self.node.destroy_subscription(self._subscriptions.pop())
         if fault != "leave" and not self._subscriptions:
             self._listen()
         return f"fault: {self._fault or 'none'}"

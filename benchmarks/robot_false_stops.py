@@ -1,0 +1,79 @@
+"""Ten minutes each of what must not be taken for a frozen driver, side by side, against stand-ins.
+
+The carts have encoders of 1 mm and 2,048 counts, quantised rates and no noise, so that their
+readings do repeat bit for bit. The controllers are fixed laws, which is all that this needs.
+"""
+
+import math
+import time
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+from robot_bench import load, parser, probe_in, rig, ros_probe
+from sensor_msgs.msg import JointState
+
+ENCODERS = (
+    "world.sensors={x: {resolution: 0.001}, angle: {counts: 2048}, speed: {resolution: 0.02}, "
+    "rate: {resolution: 0.06}}"
+)
+# Time-outs that a busy machine keeps; the rule on frozen readings has its default.
+COMMON = [ENCODERS, "world.noise=null", "ready=null", "max_age=0.6", "command.timeout=0.6"]
+DAMPED = "world.mechanics.pole={friction: 0.005}"
+CASES = {
+    "balancing": (
+        "cartpole_rail",
+        ["actions=null", "command.range=[-50, 50]"],
+        lambda s: 300 * s["angle"] + 70 * s["rate"] + 15 * s["x"] + 30 * s["speed"],
+    ),
+    "at_rest": (
+        "cartpole_swing",
+        ["world.mechanics.cart={friction: 1.5}", DAMPED],
+        lambda s: 5 if s["step"] < 5 else math.sin(s["step"] / 7),
+    ),
+    "wall": (
+        "cartpole_swing",
+        ["world.mechanics.cart={stops: [-0.3, 0.3]}", DAMPED],
+        lambda s: min(2 + s["step"] / 100, 10),
+    ),
+}
+
+
+def answer(publisher: Any, law: Any, counts: dict[str, Any], message: Any) -> None:
+    state = ros_probe.named(message)
+    numbers = [state["run"], state["episode"], state["step"], float(law(state))]
+    publisher.publish(JointState(name=["run", "episode", "step", "command[0]"], position=numbers))
+    reading = [state[name] for name in ("x", "angle", "speed", "rate")]
+    counts["steps"] += state["step"] > 0
+    counts["repeated"] += reading == counts["last"]
+    counts["last"] = reading
+
+
+def main() -> None:
+    options = parser(__doc__, domain=36)
+    options.add_argument("--seconds", type=float, default=600)
+    given = options.parse_args()
+    with probe_in(given.domain, given.seconds + 200) as probe, ExitStack() as stack:
+        robots, counts = {}, {}
+        for name, (task, overrides, law) in CASES.items():
+            robots[name] = stack.enter_context(rig.Rig(probe, task, COMMON + overrides, name))
+            robots[name].stand_in(rate=20, seed=5000).start("bridge", "watchdog")
+            counts[name] = {"steps": 0, "repeated": 0, "last": None}
+            actions = probe.node.create_publisher(JointState, f"/{name}/action", 10)
+            take = partial(answer, actions, law, counts[name])
+            probe.node.create_subscription(JointState, f"/{name}/state", take, 10)
+        for robot in robots.values():
+            robot.arm()
+        began = time.monotonic()
+        probe.spin(given.seconds)
+        for name, robot in robots.items():
+            stops = [line for line in robot.nodes["bridge"].output().splitlines() if "stop" in line]
+            print(
+                f"{name}: {counts[name]['steps']} steps in {time.monotonic() - began:.0f} s, "
+                f"{counts[name]['repeated']} with the readings of the step before; "
+                f"{robot.status().message}; stops: {stops}; {load()}"
+            )
+
+
+if __name__ == "__main__":
+    main()

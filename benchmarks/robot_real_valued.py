@@ -1,0 +1,88 @@
+"""Record, train and deploy against the stand-in, with real-valued commands and 20 ms of delay.
+
+`cart_pole` compares a real-valued force with the three listed ones. `balancer` learns from the
+simulator, and follows a `cmd_vel` that is published only when it changes. The learner is the
+default one, with no prior knowledge.
+"""
+
+import time
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import Twist
+from robot_bench import bagpilot, load, parser, probe_in, rig, ros_probe, sets
+from sensor_msgs.msg import JointState
+
+REAL = ["actions=null", "command.range=[-50, 50]"]
+SHOWN = ("steps", "success_rate", "missed_deadlines", "commands", "stops")
+WISHES = [(0.3, 0.0), (0.0, 1.0), (-0.4, -0.8), (0.2, 1.2), (0.45, 0.0), (0.0, 0.0)]
+HOLD_SECONDS = 10
+
+
+def cart_pole(probe: Any, seed: int, patience: list[str]) -> None:
+    task, seeded = "cartpole_rail", f"--seed={seed}"
+    for kind, overrides in {"real": REAL + patience, "listed": patience}.items():
+        bag, given = f"{kind}{seed}", sets(overrides)
+        with rig.Rig(probe, task, overrides, namespace=task) as robot:
+            robot.stand_in(seed=seed, delay=0.02, noise=0.005, rate=40)
+            recorded = bagpilot(probe, "record", task, "-o", bag, "--arm", seeded, *given)
+            trained = bagpilot(probe, "train", task, bag, "-o", "p.npz", seeded, *given)
+            done = bagpilot(
+                probe, "deploy", task, "p.npz", "--arm", "--steps=1200", "--episodes=1", *given
+            )
+        facts = {key: done[key] for key in SHOWN}
+        print(
+            f"seed {seed}, {kind}: {recorded['robot_seconds']} s recorded, verdict "
+            f"{trained['verdict']}; {facts}; {load()}",
+            flush=True,
+        )
+
+
+def balancer(probe: Any, seed: int, patience: list[str]) -> None:
+    task, seeded = "balancer", f"--seed={seed}"
+    bagpilot(probe, "collect", task, "-o", f"wheels{seed}", seeded)
+    trained = bagpilot(probe, "train", task, f"wheels{seed}", "-o", "p.npz", seeded)
+    with rig.Rig(probe, task, patience, namespace=task) as robot:
+        robot.stand_in(seed=seed, rate=50)
+        joystick, states = (
+            robot.node.create_publisher(Twist, "cmd_vel", 1),
+            robot.tap(JointState, "state"),
+        )
+        deploy = probe.run(*rig.command_line("deploy", task, "p.npz", "--arm", sets=patience))
+        probe.until(lambda: states.all() or deploy.poll() is not None)
+        for speed, turn in WISHES:
+            wish = Twist()
+            wish.linear.x, wish.angular.z = speed, turn
+            joystick.publish(wish)
+            time.sleep(HOLD_SECONDS)
+            states.all()
+        deploy.end()
+        done, steps = rig.printed(deploy), [ros_probe.named(h.message) for h in states.all()]
+    errors = {
+        name: round(float(np.median([abs(s[name] - s[f"{name}_ref"]) for s in steps])), 4)
+        for name in ("speed", "turn")
+    }
+    print(
+        f"seed {seed}, balancer: verdict {trained['verdict']}; "
+        f"{sum(s['terminated'] for s in steps):.0f} falls; "
+        f"{len({(s['speed_ref'], s['turn_ref']) for s in steps})} different set points; "
+        f"median errors {errors}; { ({key: done[key] for key in SHOWN}) }; {load()}",
+        flush=True,
+    )
+
+
+def main() -> None:
+    options = parser(__doc__, domain=37)
+    options.add_argument("--seeds", type=int, nargs="+", default=[5001, 5002, 5003])
+    options.add_argument("--only", choices=["cart_pole", "balancer"])
+    options.add_argument("--patience", type=float, help="both time-outs, for a busy machine")
+    given = options.parse_args()
+    keys = ("max_age", "command.timeout") if given.patience else ()
+    with probe_in(given.domain, 900) as probe:
+        for run in (cart_pole, balancer):
+            for seed in given.seeds if given.only in (None, run.__name__) else ():
+                run(probe, seed, [f"{key}={given.patience}" for key in keys])
+
+
+if __name__ == "__main__":
+    main()
