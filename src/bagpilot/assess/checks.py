@@ -141,18 +141,20 @@ def _of_fit(model: Model) -> Iterator[Check]:
 def _of_policy(forecast: Forecast) -> Iterator[Check]:
     model, task = forecast.model, forecast.model.task
     outside = forecast.likely.outside.mean(axis=(0, 1))
-    if outside.max() > _OUTSIDE:
+    fails = forecast.success and forecast.success.mean < 0.5
+    # A policy that runs away from its target has failed, and to record where it went is no help.
+    runs_away = fails and not task.outcome.success
+    if outside.max() > _OUTSIDE and not runs_away:
         name = model.series.names[outside.argmax()]
         yield Check(
-            # Wherever else it goes, a policy that runs away from its target has failed.
-            PROMISING if task.outcome.errors or task.outcome.terminated else BOTH,
+            BOTH if fails else PROMISING,
             f"The policy spends {outside.max():.0%} of its time where no such {name} was recorded.",
             f"Record episodes in which {name} goes further.",
         )
     recorded, sent = model.series.commands, np.vstack(forecast.sent)
     low, high = recorded.min(axis=0), recorded.max(axis=0)
     beyond = (np.abs(sent - (low + high) / 2) > (0.5 + _MARGIN) * (high - low)).mean(axis=0)
-    if beyond.max() > _OUTSIDE:
+    if beyond.max() > _OUTSIDE and not runs_away:
         name = task.command_names[beyond.argmax()]
         yield Check(
             PROMISING,

@@ -30,9 +30,15 @@ def _panels(figure: Figure, count: int) -> list[Axes]:
     return [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 
 
+def covered(task: Task) -> list[tuple[int, str]]:
+    """The observations whose coverage is shown, with their columns: not a lidar's many sectors."""
+    named = list(enumerate(task.observation_names))
+    return ([pair for pair in named if not task.signals[pair[1]].sector] or named)[:_PANELS]
+
+
 def coverage(task: Task, samples: Samples, visited: Floats | None) -> Figure:
     """For each observation, the recorded values by action, and those that the policy would meet."""
-    figure, names = new_figure(10, 3), task.observation_names[:_PANELS]
+    figure, names = new_figure(10, 3), covered(task)
     samples = samples[:: 1 + len(samples) // _DOTS]
     groups = [
         (name, colour, samples.actions == action)
@@ -42,15 +48,15 @@ def coverage(task: Task, samples: Samples, visited: Floats | None) -> Figure:
     ]
     other = samples.actions < 0 if groups else np.ones(len(samples), bool)
     groups += [("other commands" if groups else "recorded", "#b4c3d1", other)] * bool(other.any())
-    for row, axes in enumerate(_panels(figure, len(names))):
+    for (row, name), axes in zip(names, _panels(figure, len(names)), strict=True):
         recorded = samples.observations[:, row]
         met = recorded[:0] if visited is None else visited[:, row]
         ends = [recorded.min(), recorded.max(), *(np.percentile(met, [1, 99]) if len(met) else ())]
         edges = np.histogram_bin_edges(ends, 30)
         below = np.zeros(len(edges) - 1)
-        for name, colour, taken in groups:
+        for label, colour, taken in groups:
             above = below + np.histogram(recorded[taken], edges)[0] / len(samples)
-            axes.stairs(above, edges, baseline=below, fill=True, color=colour, label=literal(name))
+            axes.stairs(above, edges, baseline=below, fill=True, color=colour, label=literal(label))
             below = above
         if len(met):
             shares = np.histogram(met, edges)[0] / len(met)
@@ -60,7 +66,7 @@ def coverage(task: Task, samples: Samples, visited: Floats | None) -> Figure:
                 color="black",
                 label="the policy, simulated",
             )
-        axes.set(xlabel=names[row], ylabel="share of transitions" * (row == 0))
+        axes.set(xlabel=name, ylabel="share of transitions" * (row == 0))
     handles, labels = figure.axes[0].get_legend_handles_labels()
     figure.axes[-1].legend(
         handles[-10:], labels[-10:], loc="upper left", bbox_to_anchor=(1, 1), frameon=False

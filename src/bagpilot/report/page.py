@@ -25,8 +25,6 @@ from bagpilot.task.settings.base import Model, parse
 from bagpilot.task.task import Task
 from bagpilot.threads import serial_blas
 
-_ROWS = 24  # of a table: a lidar gives hundreds of observations
-
 
 class _Outcome(Model):
     """What the policy file says of its training. A file from elsewhere may say less."""
@@ -61,6 +59,7 @@ def write_report(
         trials, estimates = _of_trials(task, samples, assessment), _of_forecast(assessment)
     progress("drawing", 2, 3)
     samples, forecast, logged = assessment.samples, assessment.forecast, assessment.comparison
+    low, high = samples.bounds()
     provenance = policy.info.provenance
     result = provenance.get("result")
     told = {
@@ -80,7 +79,7 @@ def write_report(
         task=task,
         policy=policy,
         samples=samples,
-        bounds=list(zip(task.observation_names, *samples.bounds(), strict=True))[:_ROWS],
+        bounds=[(name, low[at], high[at]) for at, name in evidence_plots.covered(task)],
         coverage=evidence_plots.coverage(
             task, samples, forecast.likely.visited if forecast else None
         ),
