@@ -18,10 +18,11 @@ Evidence = dict[Structure, Errors]
 
 def fit_structures(series: Series, rng: np.random.Generator) -> Evidence:
     """The kinds are imported late, since a robot that only runs a policy needs no Numba."""
+    from bagpilot.model.rigid_body.structure import RigidBody
     from bagpilot.model.sparse.corrected import CorrectedDynamics
     from bagpilot.model.sparse.dynamics import SparseDynamics
 
-    return _judged([SparseDynamics, CorrectedDynamics], series, rng, {})
+    return _judged([SparseDynamics, RigidBody, CorrectedDynamics], series, rng, {})
 
 
 def supported(evidence: Evidence, series: Series, rng: np.random.Generator) -> list[Structure]:

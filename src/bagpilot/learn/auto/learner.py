@@ -7,6 +7,7 @@ from bagpilot.learn.auto import constants
 from bagpilot.learn.auto.gradient import policy_gradient
 from bagpilot.learn.auto.search import Search
 from bagpilot.learn.auto.selection import Candidate, Proposer, Selection
+from bagpilot.learn.auto.swing_up.proposer import SWING_UP_STEPS, swing_up
 from bagpilot.learn.auto.values import Values
 from bagpilot.learn.result import Result
 from bagpilot.model import fit_model
@@ -42,6 +43,7 @@ def stages(settings: LearnerSettings) -> list[Stage]:
         return [Stage(policy_gradient, constants.ALONE * constants.GRADIENT_STEPS)] * 2
     return [
         guess,
+        Stage(swing_up, SWING_UP_STEPS),
         Stage(search.tune, constants.TUNING_STEPS, True),
         Stage(Values(LspiSettings(algorithm="lspi", mirror=settings.mirror)).on_recording, 0),
         Stage(Values(FqiSettings(algorithm="fqi")).on_model, steps),

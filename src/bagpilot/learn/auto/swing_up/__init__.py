@@ -1,0 +1,1 @@
+"""Swing-ups, by the gradient of a policy's cost through sampled rigid-body models."""

@@ -1,0 +1,32 @@
+"""The proposer of swing-ups. It imports Numba only where the model is a rigid body's."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from bagpilot.learn.auto.selection import Proposal, Selection
+from bagpilot.model.rigid_body.structure import RigidBody
+from bagpilot.policy.network import NetworkPolicy
+
+SWING_UP_STEPS = 1_500_000  # an easy mechanism uses a third of them
+
+
+def swing_up(selection: Selection, steps: int) -> None:
+    """Enter a network that brings a mechanism to a far goal and holds it, if the task is such."""
+    model = selection.model
+    bodies = [structure for structure in model.structures if isinstance(structure, RigidBody)]
+    if not bodies:
+        return
+    from bagpilot.learn.auto.swing_up.problem import NoSwingUp, Problem
+    from bagpilot.learn.auto.swing_up.search import Search
+
+    def progress(done: int) -> None:
+        selection.progress("learning a swing-up", min(done, steps), steps)
+
+    # A poor model may have no regulator, and may run away.
+    with suppress(NoSwingUp, np.linalg.LinAlgError), np.errstate(all="ignore"):
+        problem = Problem(model, bodies[0], selection.rng)
+        search = Search(problem, selection.objective.perturbation, steps, selection.rng, progress)
+        policy = NetworkPolicy(selection.info, search.inputs, (found := search.run()).layers)
+        selection.enter([Proposal("gradient through sampled models", policy)])
+        selection.concluded = found.success > 0  # type: ignore[attr-defined]
