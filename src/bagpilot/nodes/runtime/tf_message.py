@@ -1,8 +1,9 @@
 """tf2_msgs/msg/TFMessage over DDS for the `ros` extra, since no wheel has that package.
 
-To carry serialised messages, the middleware needs of a type only its name and that its size is
-unbounded. So this copies the type support of TransformStamped under the other name, and rosbags
-does the serialising. The structures are those of the rclpy that the extra pins.
+To carry serialised messages, the middleware needs of a type only its name, its hash, and that its
+size is unbounded. So this copies the type support of TransformStamped under the other name, and
+rosbags does the serialising. The structures are those of the rclpy that the extra pins. A node's
+`get_type_description` service still describes TransformStamped in its place.
 """
 
 import ctypes
@@ -65,9 +66,9 @@ def wire_type() -> type:
     callbacks = _Callbacks.from_buffer_copy(support.callbacks.contents)
     callbacks.namespace, callbacks.name = b"tf2_msgs::msg", b"TFMessage"
     support.callbacks = ctypes.pointer(callbacks)
-    # With no hash, as from a node of Humble, endpoints are matched by the type's name.
-    no_hash = ctypes.create_string_buffer(33)
-    support.type_hash = _HashFunction(lambda _: ctypes.addressof(no_hash))
+    digest = bytes.fromhex(_STORE.hash_rihs01(TF_MESSAGE).removeprefix("RIHS01_"))
+    type_hash = ctypes.create_string_buffer(b"\1" + digest)  # its version, and its value
+    support.type_hash = _HashFunction(lambda _: ctypes.addressof(type_hash))
     capsule = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(
         ("PyCapsule_New", ctypes.pythonapi)
     )(ctypes.addressof(support), None, None)
