@@ -19,7 +19,6 @@ command: {topic: cmd_vel, type: Twist, fields: [linear.x, angular.z], columns: [
 actions: {go: [0.2, 0], turn: [0, -0.5]}
 reward: v - 2 * (ahead < 0.6)
 max_steps: 300
-learner: {algorithm: lspi, gamma: 0.5, basis: {kind: expressions, terms: [1, ahead < 0.7]}}
 world: {kind: office, map: office_floor.yaml, time_step: 0.025, solver_iterations: 20}
 """
 
@@ -37,12 +36,14 @@ def main() -> None:
             with rig.Rig(probe, task, namespace="walker") as robot:
                 scans, commands = robot.tap(LaserScan, "scan"), robot.tap(Twist, "cmd_vel")
                 robot.stand_in(seed=seed, rate=5, invalid_beams=0.05)
-                done = bagpilot(probe, "deploy", task, "walker.npz", "--arm", "--episodes=1", "--anyway")
+                done = bagpilot(
+                    probe, "deploy", task, "walker.npz", "--arm", "--episodes=1", "--anyway"
+                )
                 beams = np.array([heard.message.ranges for heard in scans.all()])
                 metres = 0.2 * sum(heard.message.linear.x for heard in commands.all())
             print(
-                f"seed {seed}: {done['steps']} steps, stops {done['stops']}, {metres:.1f} m commanded, "
-                f"{np.isinf(beams).mean():.0%} of beams inf and {np.isnan(beams).mean():.0%} NaN, "
+                f"seed {seed}: {done['steps']} steps, stops {done['stops']}, "
+                f"{metres:.1f} m commanded, {np.isinf(beams).mean():.0%} of beams inf and {np.isnan(beams).mean():.0%} NaN, "
                 f"nearest wall {np.nanmin(beams):.2f} m; {load()}",
                 flush=True,
             )

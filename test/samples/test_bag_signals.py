@@ -102,6 +102,17 @@ def test_stamps_from_a_slow_clock_do_not_bend_a_difference(observed):
     np.testing.assert_allclose(rates, 3, atol=1e-6)
 
 
+def test_stamps_in_the_wrong_unit_are_not_used(observed):
+    times = np.arange(-5, 65) / 50 + 0.001
+    events = [
+        (t, "/joint_states", joints(["hinge"], [3 * t], stamp=t // 1 + t % 1 / 1e6)) for t in times
+    ]
+    rates = observed(events, {"angle": ANGLE, "rate": {"difference": "angle"}})[1:, 1]
+    np.testing.assert_allclose(rates, 3, atol=1e-6)
+    assert "not in seconds" in observed.notes
+    assert "not in seconds" in observed.warnings
+
+
 @pytest.mark.parametrize(("first", "sign"), [(0, 1), (-math.pi, 1), (math.pi, -1)])
 def test_a_sector_is_the_nearest_return_by_rep_117(observed, first, sign):
     rng, events, expected = np.random.default_rng(2), [], []

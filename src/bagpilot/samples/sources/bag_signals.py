@@ -13,7 +13,7 @@ from bagpilot.task.messages.fields import Number, stamp_of
 from bagpilot.task.messages.frames import FrameTree, Link, links_of
 from bagpilot.task.messages.goals import GOAL_PATIENCE, Goal
 from bagpilot.task.messages.poses import Pose
-from bagpilot.task.messages.readers import Readers
+from bagpilot.task.messages.readers import Readers, stamps_crawl
 
 
 class Piece(NamedTuple):
@@ -51,7 +51,10 @@ class BagSignals:
                 key = link.parent, link.child, topic == readers.static_topic
                 self._links[key].append(Piece(numbers, link.stamp, _rows(link.pose)))
         if topic in readers.goals:
-            goal = readers.goals[topic].goal(messages)
+            try:
+                goal = readers.goals[topic].goal(messages)
+            except BagpilotError as error:
+                raise BagpilotError(f"a goal on {topic}: {error}") from None
             self._goals[topic, goal.frame].append(Piece(numbers, stamps, _rows(goal.pose)))
 
     def series(self, seconds: Floats, sensed: list[str]) -> dict[str, Series]:
@@ -64,10 +67,17 @@ class BagSignals:
             groups = zip(*(self._signals.pop(name) for name in names), strict=True)
             pieces = [own[0]._replace(values=np.array([p.values for p in own]).T) for own in groups]
             times, stamps, values = in_order(pieces, seconds)
+            if _crawl(stamps, times):
+                self.readers.distrust_stamps(names[0])
             new, read_at = _is_new(stamps), _reading_times(stamps, times)
+            # Under a repeated stamp, the same values are old; others come with a slow clock.
+            changed = new if new.all() else new | (values != np.roll(values, 1, axis=0)).any(axis=1)
+            renewed = times[_latest(changed)]
             for name, column in zip(names, values.T, strict=True):
                 if name in sensed:
-                    found[name] = _readings(Series(times, column, None, read_at), new)
+                    found[name] = Series(
+                        times, column, renewed, _between_ticks(times, column, read_at, new)
+                    )
                 elif (finite := np.isfinite(column)).any():
                     found[name] = Series(times[finite], column[finite])
         links = _Links({key: in_order(pieces, seconds) for key, pieces in self._links.items()})
@@ -121,17 +131,22 @@ def _is_new(stamps: Ints) -> Any:
     return (np.diff(stamps, prepend=0) != 0) | (stamps == 0)
 
 
+def _crawl(stamps: Ints, times: Floats) -> bool:
+    return 2 * int(stamps_crawl(np.diff(stamps), np.diff(times)).sum()) > len(times)
+
+
 def _reading_times(stamps: Ints, times: Floats) -> Floats:
+    if _crawl(stamps, times):
+        return times
     return np.where(stamps != 0, (stamps - stamps[np.argmax(stamps != 0)]) / 1e9, times)
 
 
-def _readings(series: Series, new: Any) -> Series:
-    """Under a repeated stamp, the same value is an old reading; another is from a slow clock."""
+def _between_ticks(times: Floats, values: Floats, read_at: Floats, new: Any) -> Floats:
+    """A value that changes under a repeated stamp was read that much after the stamp first came."""
     if new.all():
-        return series
-    times, values, _, read_at = series
-    renewed = times[_latest(new | (values != np.roll(values, 1)))]
-    return Series(times, values, renewed, read_at + renewed - times[_latest(new)])
+        return read_at
+    changed = times[_latest(new | (values != np.roll(values, 1)))]
+    return np.asarray(read_at + changed - times[_latest(new)])
 
 
 class _Links:

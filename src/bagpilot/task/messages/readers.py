@@ -27,6 +27,11 @@ def set_point_value(signal: SignalSpec, value: Number, age: Number) -> Number:
     return np.where(held, np.clip(value, *signal.set_point), signal.initial)[()]
 
 
+def stamps_crawl(stamp_step: Any, seconds: Number) -> Any:
+    """Whether a stamp rose far too little, as one does that has milliseconds for nanoseconds."""
+    return (stamp_step > 0) & (stamp_step / 1e9 < seconds / 300)
+
+
 class Readers:
     """The topics that a task reads, and how."""
 
@@ -96,6 +101,9 @@ class Readers:
         if cause is None and joint and self._joints[topic]:
             cause = unknown("joint", joint, self._joints[topic])
         return f"'{name}' on {topic}: {cause or 'no message has come'}"
+
+    def distrust_stamps(self, name: str) -> None:
+        self.warn(f"the stamps on {self.topic_of[name]} are not in seconds, so they are not used")
 
     def warn(self, text: str) -> None:
         if text not in self.warnings and len(self.warnings) < 100:

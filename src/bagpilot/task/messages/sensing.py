@@ -7,11 +7,12 @@ from bagpilot.errors import BagpilotError
 from bagpilot.task.messages.fields import stamp_of
 from bagpilot.task.messages.frames import FrameTree, links_of
 from bagpilot.task.messages.goals import GOAL_PATIENCE, Goal
-from bagpilot.task.messages.readers import Readers, set_point_value
+from bagpilot.task.messages.readers import Readers, set_point_value, stamps_crawl
 from bagpilot.task.signals import stamp_key
 from bagpilot.task.task import Task
 
 _STANDS_STILL = "messages come, but their stamp stands still"
+_CRAWLS = 3  # in a row show a fault; one may be a simulator's pause
 
 
 class Fault(NamedTuple):
@@ -39,6 +40,7 @@ class Sensors:
         self.max_ages = {name: s.max_age or task.max_age for name, s in task.sensed.items()}
         self._read_at = dict.fromkeys(task.sensed, 0.0)
         self._first_stamp = 0
+        self._crawls = dict.fromkeys(task.sensed, 0)
         self._set_points = task.set_points
         self._given = dict.fromkeys(task.set_points, (0.0, -math.inf))  # value and time
         self._tree = FrameTree()
@@ -108,9 +110,15 @@ class Sensors:
 
     def _renew(self, name: str, stamp: int, received: float) -> None:
         self._first_stamp = self._first_stamp or stamp
+        if stamp and self._crawls[name] < _CRAWLS:
+            crawls = stamps_crawl(stamp - self.stamps[name], received - self.times[name])
+            self._crawls[name] = self._crawls[name] + 1 if crawls else 0
+            if self._crawls[name] == _CRAWLS:
+                self._readers.distrust_stamps(name)
         self.times[name], self.stamps[name] = received, stamp
         if received < math.inf:
-            self._read_at[name] = (stamp - self._first_stamp) / 1e9 if stamp else received
+            sound = stamp and self._crawls[name] < _CRAWLS
+            self._read_at[name] = (stamp - self._first_stamp) / 1e9 if sound else received
 
     def _give(self, name: str, value: float, received: float) -> None:
         if math.isfinite(value):
