@@ -19,6 +19,10 @@ command: {topic: cmd_vel, type: Twist, fields: [linear.x, angular.z], columns: [
 actions: {go: [0.2, 0], turn: [0, -0.5]}
 reward: v - 2 * (ahead < 0.6)
 max_steps: 300
+learner:
+  algorithm: lspi
+  gamma: 0.9
+  basis: {kind: rbf, centres: {ahead: [0.45, 0.8, 1.5]}, sigma: 0.25}
 world: {kind: office, map: office_floor.yaml, time_step: 0.025, solver_iterations: 20}
 """
 
@@ -37,7 +41,7 @@ def main() -> None:
                 scans, commands = robot.tap(LaserScan, "scan"), robot.tap(Twist, "cmd_vel")
                 robot.stand_in(seed=seed, rate=5, invalid_beams=0.05)
                 done = bagpilot(
-                    probe, "deploy", task, "walker.npz", "--arm", "--episodes=1", "--anyway"
+                    probe, "deploy", task, "walker.npz", "--arm", "--steps=300", "--anyway"
                 )
                 beams = np.array([heard.message.ranges for heard in scans.all()])
                 metres = 0.2 * sum(heard.message.linear.x for heard in commands.all())

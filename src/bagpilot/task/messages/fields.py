@@ -1,7 +1,7 @@
 """Numbers inside a message, by path. Any object with attributes will do."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 from importlib import import_module
 from numbers import Real
@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from bagpilot.errors import BagpilotError, unknown
-from bagpilot.task.task import Task
 
 _PATH = re.compile(r"[A-Za-z]\w*(\[\d{1,6}\])?(\.[A-Za-z]\w*(\[\d{1,6}\])?)*", re.ASCII)
 TWIST_FIELDS = tuple(f"{part}.{axis}" for part in ("linear", "angular") for axis in "xyz")
@@ -159,52 +158,3 @@ def _fitted(value: float, kind: str) -> float:
         limits = np.iinfo(whole[0])
         return round(min(max(value, limits.min), limits.max)) if value == value else 0
     return abs(value) >= 0.5 if "boolean" in kind else float(value)
-
-
-class CommandFields:
-    """Where a command's values lie in its message. A Twist's paths serve a TwistStamped too."""
-
-    def __init__(self, task: Task) -> None:
-        spec, width = task.spec.command, len(task.stop)
-        kind = str(spec.type).rpartition("/")[2]
-        self._twist = kind.startswith("Twist")
-        self._array = kind == "Float64MultiArray"
-        given = [name.removeprefix("twist.") for name in spec.fields]
-        if self._twist:
-            allowed, usual = list(TWIST_FIELDS), ["linear.x", "angular.z"]
-        else:
-            allowed = usual = [f"data[{index}]" for index in range(64)] if self._array else ["data"]
-        self.names = given or usual[:width]
-        if len(set(self.names)) != width:
-            raise BagpilotError(f"command.fields: name {width} different field(s) of a {kind}")
-        for name in self.names:
-            if name not in allowed:
-                raise BagpilotError(f"command.fields: {unknown('field', name, allowed[:6])}")
-        self._paths = [FieldPath(name) for name in self.names]
-        self._places = [allowed.index(name) for name in self.names]
-        self._others = [FieldPath(name) for name in TWIST_FIELDS if name not in self.names]
-
-    def write(self, message: Any, values: Sequence[float]) -> Any:
-        """Fill a message of the command's type, and return it. Its header is the caller's."""
-        if self._array:
-            data = [0.0] * (max(self._places) + 1)
-            for place, value in zip(self._places, values, strict=True):
-                data[place] = float(value)
-            message.data = data
-            return message
-        body = getattr(message, "twist", message)
-        for path, value in zip(self._paths, values, strict=True):
-            *parents, last = map(str, path.parts)
-            setattr(getattr(body, parents[0]) if parents else body, last, float(value))
-        return message
-
-    def read(self, message: Any) -> list[float]:
-        body = getattr(message, "twist", message)
-        return [path.number(body) for path in self._paths]
-
-    def drives_more(self, message: Any) -> bool:
-        """Whether the message also commands something that `write` would leave at zero."""
-        if self._array:
-            return any(value for at, value in enumerate(message.data) if at not in self._places)
-        body = getattr(message, "twist", message)
-        return self._twist and any(path.number(body) for path in self._others)
