@@ -47,7 +47,8 @@ def main() -> None:
                 metres = 0.2 * sum(heard.message.linear.x for heard in commands.all())
             print(
                 f"seed {seed}: {done['steps']} steps, stops {done['stops']}, "
-                f"{metres:.1f} m commanded, {np.isinf(beams).mean():.0%} of beams inf and {np.isnan(beams).mean():.0%} NaN, "
+                f"{metres:.1f} m commanded, {np.isinf(beams).mean():.0%} of beams inf and "
+                f"{np.isnan(beams).mean():.0%} NaN, "
                 f"nearest wall {np.nanmin(beams):.2f} m; {load()}",
                 flush=True,
             )
