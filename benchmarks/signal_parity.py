@@ -26,7 +26,7 @@ def main() -> None:
     given = parser(__doc__, domain=39).parse_args()
     task = bagpilot.load_task("office", ROVER)
     kinds = {
-        "/tf": ("tf2_msgs/msg/TFMessage", tf_message.wire_type()),
+        "/tf": ("tf2_msgs/msg/TFMessage", tf_message.endpoint(lambda kind: kind)),
         "scan": ("sensor_msgs/msg/LaserScan", LaserScan),
         "goal_pose": ("geometry_msgs/msg/PoseStamped", PoseStamped),
         "cmd_vel": ("geometry_msgs/msg/Twist", Twist),

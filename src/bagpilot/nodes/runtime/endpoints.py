@@ -17,7 +17,7 @@ def subscribe(node: Any, kind: str, topic: str, callback: Callable[[Any], object
     def take(data: bytes) -> None:
         callback(tf_message.decode(data))
 
-    return subscribe_quietly(node, tf_message.wire_type(), topic, take, qos, raw=True)
+    return tf_message.endpoint(lambda own: subscribe_quietly(node, own, topic, take, qos, raw=True))
 
 
 class TransformPublisher:
@@ -28,10 +28,11 @@ class TransformPublisher:
         if _lacks_tf(TF_MESSAGE):
             from bagpilot.nodes.runtime import tf_message
 
-            kind, self._pack = tf_message.wire_type(), tf_message.encode
+            self._pack = tf_message.encode
+            self.publisher = tf_message.endpoint(lambda own: node.create_publisher(own, topic, qos))
         else:
-            kind = self._pack = message_class(TF_MESSAGE)
-        self.publisher = node.create_publisher(kind, topic, qos)
+            self._pack = message_class(TF_MESSAGE)
+            self.publisher = node.create_publisher(self._pack, topic, qos)
 
     def publish(self, transforms: list[Any]) -> None:
         self.publisher.publish(self._pack(transforms=transforms))

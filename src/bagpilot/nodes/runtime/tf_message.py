@@ -7,6 +7,7 @@ rosbags does the serialising. The structures are those of the rclpy that the ext
 """
 
 import ctypes
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
@@ -51,9 +52,16 @@ class _TypeSupport(ctypes.Structure):
     )
 
 
+def endpoint(create: Callable[[type], Any]) -> Any:
+    """What `create` makes of a class that rclpy takes for raw subscriptions and for bytes."""
+    made = create(_wire_type())
+    # Fast DDS's layer does without introspection, but leaves an error that the next would print.
+    ctypes.CDLL("librcutils.so").rcutils_reset_error()
+    return made
+
+
 @cache
-def wire_type() -> type:
-    """A class that rclpy takes for raw subscriptions, and for publishers of bytes."""
+def _wire_type() -> type:
     try:
         pinned = version("ros-rclpy").startswith("9.")
     except PackageNotFoundError:
