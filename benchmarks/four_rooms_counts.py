@@ -35,7 +35,7 @@ def main() -> None:
             (path := Path(folder, "plan.txt")).write_text(text)
             task = bagpilot.load_task("four_rooms_grid", {"world.map": str(path)})
             samples = bagpilot.collect(task, EPISODES, seed)
-            outcomes[rooms, bagpilot.train(task, samples, judge=False).details["regions"]] += 1
+            outcomes[rooms, bagpilot.train(task, samples).details["regions"]] += 1
     wrong = {pair: count for pair, count in outcomes.items() if pair[0] != pair[1]}
     print(f"right on {PLANS - sum(wrong.values())} of {PLANS}; wrong (rooms, found): {wrong}")
 

@@ -56,7 +56,7 @@ def main() -> None:
                 samples = bagpilot.collect(task, episodes, seed)
                 began = time.process_time()
                 try:
-                    result = bagpilot.train(task, samples, judge=False)
+                    result = bagpilot.train(task, samples)
                 except bagpilot.BagpilotError:
                     regions["refused"] += 1
                     continue

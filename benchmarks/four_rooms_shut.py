@@ -14,7 +14,7 @@ def main() -> None:
     for name, (sets, episodes) in RUNS.items():
         task, successes = bagpilot.load_task(name), []
         for seed in range(5000, 5000 + sets):
-            policy = bagpilot.train(task, bagpilot.collect(task, seed=seed), judge=False).policy
+            policy = bagpilot.train(task, bagpilot.collect(task, seed=seed)).policy
             for index, door in enumerate(DOORS):
                 text = (share_folder() / "config/four_rooms.txt").read_text()
                 rows = [list(row) for row in text.splitlines()]

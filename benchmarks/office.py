@@ -10,8 +10,7 @@ import argparse
 import sys
 import tempfile
 from collections import defaultdict
-from contextlib import suppress
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +24,7 @@ from bagpilot.task.task import Task
 from bagpilot.worlds.rollouts import gather, play
 from bagpilot.worlds.simulation import Simulation
 
-AREAS = (150, 250, 400, 300)  # square metres, walls included
+AREAS = (150, 200, 250, 300)  # square metres, walls included
 LONGEST = 3000  # steps; ten minutes
 
 Figures = dict[str, list[float]]
@@ -60,7 +59,7 @@ def compare_rooms(task: Task, samples: Samples, plan: Plan, figures: Figures) ->
     told = {"learner": "kmeans-hrl", "learner.clusters": len(np.unique(true))}
     for name, settings in (("density peaks", {}), ("K-means", told)):
         learner = bagpilot.load_task("office", {"world.map": task.spec.world.map, **settings})
-        found = bagpilot.train(learner, samples, judge=False).policy.region_of(points)
+        found = bagpilot.train(learner, samples).policy.region_of(points)
         figures[f"Rand index of {name}"].append(adjusted_rand_index(true, found))
 
 
@@ -103,7 +102,7 @@ def main() -> None:
     parser.add_argument("--driven", type=int, default=5, help="how many of the plans")
     parser.add_argument("--maps", nargs="*", default=[])
     parser.add_argument("--goals", type=int, default=20, help="in each building")
-    parser.add_argument("--errands", type=int, default=8, help="in each furnished building")
+    parser.add_argument("--errands", type=int, default=10, help="in each furnished building")
     parser.add_argument("--detours", type=int, default=2, help="for each door")
     parser.add_argument("--first-seed", type=int, default=5000)
     options = parser.parse_args()
@@ -122,27 +121,28 @@ def main() -> None:
                 drive(simulation, policy, seed, episode, results[group])
         if plan:
             drive_past_shut_doors(task, policy, plan, seed, options.detours, results["shut doors"])
-        if group != "bare" and options.errands:
+        if group == "furnished" and options.errands:
             task = bagpilot.load_task("office_errand", {"world.map": path})
             policy = bagpilot.train(task, explore(task, seed + 1, results["errands"])).policy
             with Simulation(task) as simulation:
                 for episode in range(options.errands):
                     drive(simulation, policy, seed, episode, results["errands"])
 
-    for path in options.maps:
-        measure(path, path, options.first_seed, None, True)
-    with tempfile.TemporaryDirectory() as folder, suppress(KeyboardInterrupt):
-        for index in range(options.plans):
-            print(f"plan {index + 1} of {options.plans}", file=sys.stderr)
-            for group in ("bare", "furnished"):
-                seed = options.first_seed + index
-                plan = make_plan(seed, AREAS[seed % len(AREAS)], group == "furnished")
+    try:
+        for path in options.maps:
+            measure(path, path, options.first_seed, None, True)
+        for index, group in product(range(options.plans), ("bare", "furnished")):
+            seed = options.first_seed + index
+            print(f"plan {index + 1}, {group}", file=sys.stderr)
+            plan = make_plan(seed, AREAS[seed % len(AREAS)], group == "furnished")
+            with tempfile.TemporaryDirectory() as folder:
                 measure(group, str(plan.save(Path(folder))), seed, plan, index < options.driven)
-    for group, figures in results.items():
-        print(group)
-        for name, values in figures.items():
-            low, mean, high = np.min(values) * 1, np.mean(values), np.max(values) * 1
-            print(f"  {name}: mean {mean:.3f} of {len(values)}, from {low:.3f} to {high:.3f}")
+    finally:  # an interrupted run gives what it has
+        for group, figures in results.items():
+            print(group)
+            for name, values in figures.items():
+                low, mean, high = np.min(values) * 1, np.mean(values), np.max(values) * 1
+                print(f"  {name}: mean {mean:.3f} of {len(values)}, from {low:.3f} to {high:.3f}")
 
 
 if __name__ == "__main__":
