@@ -1,7 +1,7 @@
 """Ten minutes each of what must not be taken for a frozen driver, side by side, against stand-ins.
 
-The carts have encoders of 1 mm and 2,048 counts, quantised rates and no noise, so that their
-readings do repeat bit for bit. The controllers are fixed laws, which is all that this needs.
+The carts have encoders of 1 mm and 2,048 counts, rates made from those, and no noise, so that
+their readings do repeat bit for bit. The controllers are fixed laws.
 """
 
 import math
@@ -14,8 +14,8 @@ from robot_bench import load, parser, probe_in, rig, ros_probe
 from sensor_msgs.msg import JointState
 
 ENCODERS = (
-    "world.sensors={x: {resolution: 0.001}, angle: {counts: 2048}, speed: {resolution: 0.02}, "
-    "rate: {resolution: 0.06}}"
+    "world.sensors={x: {resolution: 0.001}, angle: {counts: 2048}, "
+    "speed: {resolution: 0.001, filter: 0.01}, rate: {counts: 2048, filter: 0.01}}"
 )
 # Time-outs that a busy machine keeps; the rule on frozen readings has its default.
 COMMON = [ENCODERS, "world.noise=null", "ready=null", "max_age=0.6", "command.timeout=0.6"]

@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
 from pydantic import Field
 
 from bagpilot.errors import BagpilotError, unknown
 from bagpilot.files import share_folder
 from bagpilot.nodes.launching.arguments import file_arguments
 from bagpilot.nodes.launching.graph import NodeSpec
+from bagpilot.nodes.launching.supervisor import parameter_arguments
 from bagpilot.nodes.main import ENDS_WITH_PARENT
 from bagpilot.nodes.runtime.parameters import TaskParameters
 from bagpilot.task.loading import load_task
@@ -92,18 +92,13 @@ def _actions(specs: list[NodeSpec], namespace: str) -> list[Any]:
             package="bagpilot",
             executable=spec.executable,
             namespace=spec.namespace or namespace,
-            parameters=[{name: _as_it_is(value) for name, value in spec.parameters.items()}],
+            ros_arguments=parameter_arguments(spec),
             output="screen",
             additional_env={ENDS_WITH_PARENT: "1"},
             on_exit=finish if spec.finishes else Shutdown(),
         )
         for spec in specs
     ]
-
-
-def _as_it_is(value: Any) -> Any:
-    """launch_ros would read a text as YAML, so that a bag named `1e3` or `on` became another."""
-    return ParameterValue(value, value_type=str) if isinstance(value, str) else value
 
 
 def _rviz(specs: list[NodeSpec], namespace: str) -> Any:

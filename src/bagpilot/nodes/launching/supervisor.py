@@ -31,9 +31,13 @@ def node_command(spec: NodeSpec, namespace: str) -> list[str]:
     namespace = spec.namespace or namespace
     command = [sys.executable, "-m", "bagpilot.nodes.main", spec.executable, "--ros-args"]
     command += ["--log-level", "warn", "-r", f"__ns:=/{namespace.strip('/')}"]
-    for name, value in spec.parameters.items():
-        command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]  # JSON is YAML
-    return command
+    return command + parameter_arguments(spec)
+
+
+def parameter_arguments(spec: NodeSpec) -> list[str]:
+    """JSON is YAML, with every text in quotes: ROS would take a bag named 1e3 for a number."""
+    pairs = (f"{name}:={json.dumps(v, ensure_ascii=False)}" for name, v in spec.parameters.items())
+    return [word for pair in pairs for word in ("-p", pair)]
 
 
 class Supervisor:
