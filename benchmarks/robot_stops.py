@@ -27,7 +27,6 @@ from bagpilot.nodes.launching.supervisor import node_command
 
 PERIOD = 0.05
 LIMIT = 2.5
-OVERRIDES = [*rig.NUDGED, f"limits.angle=[{-LIMIT}, {LIMIT}]"]
 SIGNALS = {
     "SIGKILL controller": ("controller", signal.SIGKILL),
     "SIGKILL bridge": ("bridge", signal.SIGKILL),
@@ -169,7 +168,8 @@ def report(cause: str, results: list[tuple[float, bool]]) -> None:
 def nodes_alone(probe: Any, causes: list[str], trials: int) -> None:
     for index, cause in enumerate(causes):
         clock = SimClock(probe.node) if cause in CLOCKS else None
-        with rig.Rig(probe, overrides=OVERRIDES, namespace=f"robot{index}") as robot:
+        limit = f"limits={{angle: [{-LIMIT}, {LIMIT}]}}" if cause == "limit" else "limits=null"
+        with rig.Rig(probe, overrides=[*rig.NUDGED, limit], namespace=f"robot{index}") as robot:
             robot.cart().start("bridge", "watchdog", "controller", use_sim_time=bool(clock))
             robot.says("disarmed")
             probe.spin(3)

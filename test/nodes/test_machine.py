@@ -147,6 +147,13 @@ def test_ready_and_limits_see_true_differences_between_episodes():
         bench.run(0.2).arm()
 
 
+def test_ready_must_hold_anew_after_each_episode():
+    bench = Bench(["max_steps=3", "ready_for=2"], learner=True).arm()
+    bench.run(3, until=lambda: bench.states and bench.states[-1][1].last)
+    assert not bench.run(1.9, until=lambda: bench.pushing).pushing
+    assert bench.run(0.3, until=lambda: bench.pushing).pushing
+
+
 def test_a_difference_goes_by_the_stamps_of_its_readings():
     bench = Bench([*POSITIONS, "terminated=null", "max_age=1"]).start()
     bench.publishes, bench.move = False, lambda: None
@@ -350,6 +357,11 @@ def test_a_slow_simulator_cannot_be_armed_without_its_clock():
     bench.speed = 0.5
     with pytest.raises(BagpilotError, match=r"0\.50 times real time.*use_sim_time"):
         bench.run(5).arm()
+    bench = Bench().start()
+    bench.time += 3  # a clock that is set does no harm
+    assert bench.run(10).pushing
+    bench.speed = 0.5
+    assert "use_sim_time" in bench.stops_within(9)
 
 
 def test_a_command_is_never_stamped_in_the_robots_future():

@@ -17,6 +17,7 @@ from bagpilot.samples.vectors import VectorReader, VectorWriter
 from bagpilot.task.safety import check_for_robot, command_timeout
 
 _ANSWER_SECONDS = 0.05
+_REPEAT_SECONDS = 0.02
 _STOPPING_SECONDS = 1.0  # for which `stop` is repeated, unless the bridge says that it has stopped
 
 
@@ -36,6 +37,7 @@ class Watchdog(Program[TaskParameters]):
     name = "watchdog"
     parameter_model = TaskParameters
     sends_stop = True
+    chore_seconds = 0.1
 
     def __init__(self, node: Any, reporter: Reporter) -> None:
         super().__init__(node, reporter)
@@ -59,7 +61,7 @@ class Watchdog(Program[TaskParameters]):
             self._stop(bridge, f"the bridge has been silent for {now - bridge.heard_at:.3f} s")
         elif now < bridge.stopped_at + _STOPPING_SECONDS:
             self._command.send(self.task.stop)
-        return math.inf  # the loop comes round often enough for the repeats
+        return now + _REPEAT_SECONDS if now < bridge.stopped_at + _STOPPING_SECONDS else math.inf
 
     def status(self) -> Status:
         values = {"stops": self._stops}
@@ -76,7 +78,7 @@ class Watchdog(Program[TaskParameters]):
         if self._bridge is not None and self._bridge.stopped_at == math.inf:
             self._stop(self._bridge, "")
         while self._bridge and time.monotonic() < self._bridge.stopped_at + _STOPPING_SECONDS:
-            time.sleep(min(self.task.period / 2, 0.02))
+            time.sleep(min(self.task.period / 2, _REPEAT_SECONDS))
             self.take_waiting()
             self.poll(time.monotonic())
         self._command.flush()

@@ -20,7 +20,7 @@ class RobotClock:
         self._time, self._advanced_at = 0.0, -math.inf
         self.jumped_back = False
         self._window: tuple[int, float] | None = None  # its first stamp, and when that came
-        self._pace = 1.0
+        self._pace, self._odd_windows = 1.0, 0  # how many in a row had another pace
 
     def time(self, now: float) -> float:
         if self._read is None:
@@ -36,21 +36,25 @@ class RobotClock:
             self._window = stamp_ns, now
         elif (seconds := now - self._window[1]) >= _WINDOW_SECONDS:
             self._pace, self._window = (stamp_ns - self._window[0]) / 1e9 / seconds, (stamp_ns, now)
+            self._odd_windows = (self._odd_windows + 1) * (abs(self._pace - 1) > _SAME_PACE)
 
     def problems(self, now: float) -> list[str]:
         if self.simulated:
             return ["use_sim_time is set, but /clock does not advance"] * self._stands_still(now)
-        if abs(self._pace - 1) > _SAME_PACE:
-            return [
-                f"the robot's stamps advance at {self._pace:.2f} times real time, which would "
-                "change the period: for a simulator, set use_sim_time"
-            ]
-        return []
+        return [self._odd_pace()] if self._odd_windows else []
 
     def fault(self, now: float) -> str:
-        if self.simulated and self._stands_still(now):
+        if not self.simulated:  # one late message spoils at most two windows
+            return self._odd_pace() if self._odd_windows > 2 else ""
+        if self._stands_still(now):
             return f"/clock has stood still for {now - self._advanced_at:.3f} s"
         return "/clock has jumped back" if self.jumped_back else ""
+
+    def _odd_pace(self) -> str:
+        return (
+            f"the robot's stamps advance at {self._pace:.2f} times real time, which changes the "
+            "period: for a simulator, set use_sim_time"
+        )
 
     def _stands_still(self, now: float) -> bool:
         self.time(now)

@@ -119,7 +119,7 @@ class Episodes:
     def begin(self, answer: Answer, latency: float) -> None:
         task, episode = self._task, self._episode
         if not self._running:
-            self._running, self._earlier_steps = True, 0
+            self._running, self._earlier_steps, self._ready_since = True, 0, math.inf
             self._may_carry_on = self._given.deploying and not answer.exploring
             episode.max_steps = (answer.exploring and task.spec.explore.max_steps) or task.max_steps
             self.tally.commands.new_episode()

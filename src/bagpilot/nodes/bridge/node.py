@@ -150,7 +150,7 @@ class Bridge(Program[BridgeParameters]):
             self._locks.watchdog.heard(values, time.monotonic())
 
     def _take_rival(self, topic: str) -> None:
-        who = self._survey.others(topic) or "another node"
+        who = self._survey.others(topic) or "the watchdog"
         self._locks.rival_spoke(f"{who} publishes {topic}", now := time.monotonic())
         self._machine.check(now)
 

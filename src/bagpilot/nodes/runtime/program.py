@@ -28,7 +28,6 @@ from bagpilot.task.loading import load_task
 from bagpilot.task.settings.base import parse
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
-_CHORE_SECONDS = 0.02  # between looks at services
 _MOST_CALLBACKS = 200  # so that a flood of messages cannot keep a node from its duties
 _DIAGNOSTIC_SECONDS = 1.0
 _LEAVING_SECONDS = 3
@@ -56,6 +55,7 @@ class Program(Generic[P]):
     parameter_model: type[P]
     node_class: ClassVar[Any] = Node
     sends_stop: ClassVar[bool] = False
+    chore_seconds: ClassVar[float] = 0.02  # between looks at services, and for a signal
     takes_batches: ClassVar[bool] = False  # it sleeps until it is due, whatever comes
 
     def __init__(self, node: Any, reporter: Reporter) -> None:
@@ -153,7 +153,7 @@ class Program(Generic[P]):
                 if now >= diagnostics_due:
                     self.publish_status()
                     diagnostics_due = now + _DIAGNOSTIC_SECONDS
-                chores_due = time.monotonic() + _CHORE_SECONDS
+                chores_due = time.monotonic() + self.chore_seconds
             pause = max(0.0, min(self.poll(time.monotonic()), chores_due) - time.monotonic())
             if self.takes_batches:
                 time.sleep(pause)
