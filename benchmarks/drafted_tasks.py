@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import bagpilot
 from bagpilot.drafts.writing import write_draft
 
-FIRST_SEED = 200
+FIRST_SEED = 5000
 
 
 def drafted(urdf: Path, folder: Path) -> bagpilot.Task:
