@@ -17,6 +17,7 @@ _HOMES = {
     "collect": "worlds.rollouts",
     "evaluate": "worlds.rollouts",
     "export": "policy.export.exporting",
+    "identify": "assess.identification",
     "load_policy": "policy.base",
     "load_samples": "samples.loading",
     "load_task": "task.loading",

@@ -1,3 +1,4 @@
+from bagpilot.assess.identification import identify as identify
 from bagpilot.assess.verdict import assess as assess
 from bagpilot.errors import BagpilotError as BagpilotError
 from bagpilot.learn.result import Result as Result

@@ -184,12 +184,12 @@ def test_a_controller_refuses_another_tasks_policy(ros, policy_file):
 
 def test_the_demo_learns_in_rounds_and_balances(cli, ros_domain):
     result = cli.json(
-        "demo", "--out", "out", "--rounds", 2, "--episodes", 200, "--set", "explore.max_steps=30"
+        "demo", "--out", "out", "--rounds", 2, "--episodes", 200, "--set", "max_steps=300"
     )
-    assert (result["algorithm"], result["success_rate"], result["mean_steps"]) == ("lspi", 1, 3000)
-    assert result["transitions"] > 200 * 25  # the second round's policy kept the pole up
+    assert (result["algorithm"], result["success_rate"], result["mean_steps"]) == ("lspi", 1, 300)
+    assert result["verdict"] == "good" and result["robot_seconds"] > 5 * 30
     left = {path.name for path in (cli.folder / "out").iterdir()}
-    assert left == {"bag", "policy.npz", "value.png", "animation.gif"}
+    assert left == {"bag", "bag_rounds", "policy.npz", "value.png", "animation.gif"}
     assert "never overwritten" in cli.refusal("demo", "--out", "out")
 
 

@@ -25,7 +25,7 @@ _PROMPTS = {"disarmed": "Type arm and Enter to arm", "waiting": "Press Enter to 
 
 
 class Operator:
-    """Runs a graph with bridges until they are done, or until Ctrl-C, which is no failure."""
+    """Runs a graph with bridges until they or its rounds are done. Ctrl-C is no failure."""
 
     def __init__(self, graph: Sequence[Any], namespace: str) -> None:
         self._graph, self._namespace = graph, namespace
@@ -46,6 +46,8 @@ class Operator:
                 for event in nodes.events():
                     if event["event"] == "typed":
                         self._obey(nodes, event["line"])
+                    elif event["event"] == "concluded":
+                        break
                     else:
                         self._hear(event)
         finally:
@@ -78,6 +80,8 @@ class Operator:
             self._reports.append(event)
         elif event["event"] == "episode":
             message = self._progress(event)
+        elif event["event"] == "trained":
+            message = "learned from {transitions} transitions: {verdict}".format(**event["result"])
         elif event["event"] == "status":
             phase = self._phases[event["index"]] = event["phase"]
             if self._interactive and phase in _PROMPTS:

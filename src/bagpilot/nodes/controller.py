@@ -8,6 +8,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import UInt8MultiArray
 
 from bagpilot.errors import BagpilotError
+from bagpilot.nodes.rounds.messages import unpack
 from bagpilot.nodes.runtime import topics
 from bagpilot.nodes.runtime.answers import answer_names
 from bagpilot.nodes.runtime.events import Reporter
@@ -15,6 +16,7 @@ from bagpilot.nodes.runtime.parameters import ControllerParameters, is_poor
 from bagpilot.nodes.runtime.program import ERROR, OK, Program, Status
 from bagpilot.nodes.runtime.telemetry import MarkerPublisher
 from bagpilot.policy.agents import Agent, start_agent
+from bagpilot.policy.assignment import AssignedAgents, Assignment
 from bagpilot.policy.base import load_policy, read_policy
 from bagpilot.samples.states import missing_fields
 from bagpilot.samples.vectors import VectorReader, VectorWriter, command_fields
@@ -22,7 +24,10 @@ from bagpilot.task.settings.hierarchy import HierarchySettings
 
 
 class Controller(Program[ControllerParameters]):
-    """Explores until it has a policy, and changes policy only between episodes."""
+    """Explores until it has a policy, and changes policy only between episodes.
+
+    Once a learner assigns it something, it does that alone.
+    """
 
     name = "controller"
     parameter_model = ControllerParameters
@@ -38,7 +43,7 @@ class Controller(Program[ControllerParameters]):
         self._observation_columns: list[int] = []
         self._commands: dict[float, list[float]] = dict(enumerate(self.task.actions.table.tolist()))
         self._agent = Agent()
-        self._exploring, self._poor = self._policy is None, False
+        self._exploring, self._poor, self._trial = self._policy is None, False, False
         self._episode, self._step, self._answer = (-1.0, -1.0), -1.0, b""
         self._problem = ""
         self._actions = node.create_publisher(JointState, "action", topics.LATEST)
@@ -53,6 +58,13 @@ class Controller(Program[ControllerParameters]):
         node.create_subscription(JointState, "state", self._take_state, topics.LATEST, raw=True)
         if given.follow_learner or not given.policy:
             node.create_subscription(UInt8MultiArray, "policy", self._take_policy, topics.LATCHED)
+        self._assignment: Assignment | None = None
+        self._assigned_agents = AssignedAgents(self.task, given.seed)
+        self._done = (0, 0)  # the assignment's whole episodes so far, and their steps
+        if given.assigned or not given.policy:
+            node.create_subscription(
+                UInt8MultiArray, "assignment", self._take_assignment, topics.LATCHED
+            )
 
     def status(self) -> Status:
         values = {"answered": self._answered, "policies received": self._policies_received}
@@ -75,6 +87,8 @@ class Controller(Program[ControllerParameters]):
             values[i] for i in self._step_columns
         ]
         if terminated or truncated:
+            if (run, episode) == self._episode and step > self._step:
+                self._done, self._step = (self._done[0] + 1, self._done[1] + int(step)), step
             return
         observation = [values[index] for index in self._observation_columns]
         if not math.isfinite(sum(observation) + run + step) or not 0 <= episode < 2**53:
@@ -82,6 +96,8 @@ class Controller(Program[ControllerParameters]):
                 f"it is not finite: {dict(zip(self._reader.names, values, strict=True))}"
             )
         if (run, episode) != self._episode:
+            if self._unassigned():
+                return
             self._begin_episode(run, episode)
         if step > self._step:
             if step:
@@ -98,6 +114,7 @@ class Controller(Program[ControllerParameters]):
                 self._exploring,
                 self._agent.finished,
                 self._poor,
+                self._trial,
             )
             # The state's own stamp, so that tools can pair the two.
             self._answer = self._writer.pack(self._reader.stamp(message), numbers)
@@ -118,15 +135,42 @@ class Controller(Program[ControllerParameters]):
         self._step_columns = [*map(names.index, wanted)]
         self._observation_columns = [*map(names.index, self.task.observation_names)]
 
+    def _unassigned(self) -> bool:
+        """Whether a learner has yet to say what the next episode is for."""
+        if self._assignment is None:
+            return self.parameters.assigned
+        return self._assignment.is_done(*self._done)
+
     def _begin_episode(self, run: float, episode: float) -> None:
         given = self.parameters
         epsilon = 0.0 if 0 < given.rounds <= self._policies_received else given.epsilon
-        self._agent = start_agent(self.task, self._policy, epsilon, given.seed, int(episode))
-        self._exploring = self._policy is None or epsilon > 0
+        if assignment := self._assignment:
+            self._agent = self._assigned_agents.start(
+                assignment, self._policy, int(episode), self._done[1]
+            )
+            self._exploring = assignment.exploring
+            self._trial = assignment.kind in ("try", "baseline")
+        else:
+            self._agent = start_agent(self.task, self._policy, epsilon, given.seed, int(episode))
+            self._exploring = self._policy is None or epsilon > 0
         self._poor = self._policy is not None and is_poor(self._policy)
         self._episode, self._step = (run, episode), -1.0
 
+    def _take_assignment(self, message: Any) -> None:
+        try:
+            assignment, policy = unpack(bytes(message.data))
+            if policy is not None:
+                policy.check(self.task)
+        except BagpilotError as error:
+            self._complain(str(error))
+            return
+        self._assignment, self._done, self._policy = assignment, (0, 0), policy
+        if policy is not None and self._navigation is not None:
+            self._navigation.show_rooms(policy)
+
     def _take_policy(self, message: Any) -> None:
+        if self._assignment is not None or self.parameters.assigned:
+            return  # each assignment brings its own
         try:
             policy = read_policy(BytesIO(bytes(message.data)), "the message on 'policy'")
             policy.check(self.task)

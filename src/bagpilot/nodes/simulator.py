@@ -37,7 +37,7 @@ class Simulator(Program[SimulatorParameters]):
         self._period_ns = round(self.task.period * 1e9)
         self._time_ns = time.time_ns()
         self._episode = -1
-        self._exploring = True
+        self._exploring, self._trial = True, False
         self._ended = self._ended_greedy = self._steps = self._missed = 0
         self._resting = self._said_done = False
         self._telemetry_due = self._repeat_due = self._published_at = 0.0
@@ -52,7 +52,7 @@ class Simulator(Program[SimulatorParameters]):
     def poll(self, now: float) -> float:
         if not self._resting and not self._acting:
             self._begin_action(now)
-        paced = self._realtime or (self.parameters.pace and not self._exploring)
+        paced = self._realtime or (self.parameters.pace and self._controlling)
         if self._acting and (not paced or now >= self._tick_due):
             # After a stall, carry on from now; a rush to catch up would starve the controller.
             self._tick_due = max(self._tick_due + self.task.period, now + self.task.period / 2)
@@ -99,7 +99,13 @@ class Simulator(Program[SimulatorParameters]):
     def close(self) -> None:
         self._simulation.world.close()
 
+    @property
+    def _controlling(self) -> bool:
+        """Whether the episode is for the user to watch, and not for the learner."""
+        return not (self._exploring or self._trial)
+
     def _take_action(self, answer: Answer) -> None:
+        self._trial = answer.trial
         if self._step.number == 0 and answer.exploring != self._exploring:
             self._exploring = answer.exploring
             if self.task.spec.explore.start or self.task.spec.explore.max_steps:
@@ -118,7 +124,7 @@ class Simulator(Program[SimulatorParameters]):
                 self._acting = True
         elif action is not None:
             wanted = self.parameters.learner
-            required = wanted == "required" or (wanted == "exploring" and self._exploring)
+            required = wanted == "required" or (wanted == "exploring" and not self._controlling)
             if self._gate.holds(required, first and not self._realtime):
                 return
         if action is not None:
@@ -130,8 +136,9 @@ class Simulator(Program[SimulatorParameters]):
                 self._tick_due = now + self.task.period
 
     def _tick(self) -> None:
-        limited = self._exploring or self.parameters.episodes or self.parameters.greedy_episodes
-        if self._set_points.steered and not limited:  # no time limit takes it from its driver
+        limited = self.parameters.episodes or self.parameters.greedy_episodes
+        if self._set_points.steered and self._controlling and not limited:
+            # No time limit takes it from its driver.
             self._simulation.episode.max_steps = sys.maxsize
         step = self._simulation.tick()
         self._time_ns += self._period_ns
@@ -150,12 +157,13 @@ class Simulator(Program[SimulatorParameters]):
         self.reporter.send(
             "episode",
             exploring=self._exploring,
+            trial=self._trial,
             steps=step.number,
             total_reward=self._return,
             success=success,
         )
         self._ended += 1
-        if not self._exploring:
+        if self._controlling:
             self._ended_greedy += 1
             outcome = "succeeded" if success else "failed"
             self.log.info(f"the policy {outcome}: {step.number} steps", throttle_duration_sec=1)

@@ -11,7 +11,8 @@ from typer import Argument, Option
 
 import bagpilot
 from bagpilot.cli import options
-from bagpilot.cli.output import show, working
+from bagpilot.cli.output import show_verdict, working
+from bagpilot.files import ANIMATION
 from bagpilot.parallel import Progress
 
 
@@ -21,7 +22,10 @@ def command(
         Path | None, Option(help="A folder for the results. [default: a new one]")
     ] = None,
     episodes: options.Episodes = None,
-    rounds: Annotated[int, Option(min=1, help="Explore and train this many times.")] = 1,
+    rounds: Annotated[
+        int | None,
+        Option(min=1, help="Try and learn again, up to so many policies. [default: the task's]"),
+    ] = None,
     algorithm: options.Algorithm = None,
     seed: options.Seed = 0,
     gui: options.Gui = False,
@@ -32,6 +36,7 @@ def command(
     """Explore, learn and control: three node processes over DDS, on this machine alone."""
     from bagpilot.nodes.launching.graph import LoopArguments, learning_loop
     from bagpilot.nodes.launching.supervisor import Supervisor, local_environment
+    from bagpilot.report.figures import check_figures
     from bagpilot.samples.bags.writer import refuse_existing
     from bagpilot.worlds.simulation import Simulation
 
@@ -41,12 +46,14 @@ def command(
         names = (Path(f"bagpilot-demo{f'-{number}' * (number > 1)}") for number in count(1))
         folder = out or next(name for name in names if not name.exists())
         refuse_existing(folder / "bag")
+        check_figures(task.spec.pictures, folder)
+        ANIMATION.check(folder / "animation.gif")
         arguments = LoopArguments(
             task=task_name,
             set=overrides or [],
             seed=seed,
             episodes=episodes or task.spec.explore.episodes,
-            rounds=rounds,
+            rounds=rounds or 0,
             algorithm=algorithm or "",
             bag=str(folder / "bag"),
             policy_out=str(folder / "policy.npz"),
@@ -57,9 +64,9 @@ def command(
         )
         namespace = namespace or f"demo_{os.getpid()}"
         with Supervisor(learning_loop(arguments), namespace, local_environment()) as nodes:
-            summary = _follow(nodes.events(), task, arguments.episodes * rounds, progress)
+            summary = _follow(nodes.events(), task, arguments.episodes, progress)
         summary |= _draw(task, folder, seed, progress)
-    show({**summary, "bag": folder / "bag"}, as_json)
+    show_verdict({**summary, "policy": folder / "policy.npz", "bag": folder / "bag"}, as_json)
 
 
 def _follow(
@@ -77,10 +84,14 @@ def _follow(
             if explored <= episodes:
                 progress("exploring", explored, episodes)
         elif event["event"] == "training":
-            say(f"Learning from {event['transitions']} transitions")
+            progress("learning", 0, 1)
         elif event["event"] == "trained":
             summary |= event["result"]
-            say(f"Controlling with the {summary['algorithm']} policy")
+            say(f"Learned from {summary['transitions']} transitions: {summary['verdict']}")
+        elif event["event"] == "episode" and event["trial"]:
+            say(f"A trial {'succeeded' if event['success'] else 'failed'}")
+        elif event["event"] == "concluded":
+            summary |= _of_best(event["summary"])
         elif event["event"] == "steps" and not event["exploring"]:
             progress("controlling", event["steps"], task.max_steps)
         elif event["event"] == "episode":
@@ -94,6 +105,17 @@ def _follow(
             say(f"{outcome} after {summary['mean_steps']} steps")
             break
     return summary
+
+
+def _of_best(rounds: dict[str, Any]) -> dict[str, Any]:
+    """The best policy need not be the last, and its trials have judged it since."""
+    facts: Any = bagpilot.load_policy(rounds["policy"]).info.provenance
+    judged = {"verdict": facts["verdict"], "because": facts["because"], "record_next": []}
+    return {
+        **facts["result"],
+        **judged,
+        **{key: rounds[key] for key in ("rounds", "robot_seconds")},
+    }
 
 
 def _draw(task: "bagpilot.Task", folder: Path, seed: int, progress: Progress) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """What the rounds have done so far. It is kept in their folder, so that they can be resumed."""
 
+import math
 from pathlib import Path
 from typing import Any, Literal
 
@@ -7,9 +8,17 @@ from pydantic import BaseModel, ValidationError
 
 from bagpilot.errors import BagpilotError
 from bagpilot.files import check_folder, write_atomically
+from bagpilot.task.task import Task
 
 _FILE = "rounds.json"
 _VERDICTS = ("poor", "unknown", "promising", "good")
+_DEFAULT_BUDGET = (20, 4000)  # so many episodes, or so many steps if that is more
+
+
+def default_budget(task: Task) -> float:
+    """In seconds. An action of many periods has no known length, and so no budget."""
+    steps = max(_DEFAULT_BUDGET[0] * task.max_steps, _DEFAULT_BUDGET[1])
+    return math.inf if task.long_actions else steps * task.period
 
 
 class Round(BaseModel):
@@ -34,7 +43,7 @@ class Round(BaseModel):
 class Journal(BaseModel):
     format: Literal[1] = 1
     data: list[str] = []  # recordings from before the rounds
-    bags: list[str] = []  # within the folder
+    bags: list[str] = []  # from the folder
     robot_seconds: float = 0.0
     episodes: int = 0  # begun, so that a world's seeds are never used twice
     baseline_return: float | None = None

@@ -10,12 +10,13 @@ from bagpilot.assess.verdict import assess
 from bagpilot.errors import BagpilotError
 from bagpilot.files import PathLike
 from bagpilot.learn.result import Result
-from bagpilot.learn.rounds.journal import Journal, Round
+from bagpilot.learn.rounds.journal import Journal, Round, default_budget
 from bagpilot.learn.training import train
 from bagpilot.parallel import Progress, silent
 from bagpilot.policy.assignment import Assignment
 from bagpilot.policy.base import Policy, load_policy
 from bagpilot.samples.loading import load_samples
+from bagpilot.samples.summary import summarise
 from bagpilot.samples.transitions import Samples
 from bagpilot.task.loading import learner_settings
 from bagpilot.task.task import Task
@@ -24,14 +25,7 @@ from bagpilot.task.task import Task
 _FIRST_STEPS = (60, 300)
 # Training again waits for this much more data, which also bounds the number of rounds.
 _GROWTH = 1.25
-_DEFAULT_BUDGET = (20, 4000)  # so many episodes, or so many steps if that is more
 _FAILED_TRAININGS = 3  # scarce data can be refused; after these, more data will not help
-
-
-def default_budget(task: Task) -> float:
-    """In seconds. An action of many periods has no known length, and so no budget."""
-    steps = max(_DEFAULT_BUDGET[0] * task.max_steps, _DEFAULT_BUDGET[1])
-    return math.inf if task.long_actions else steps * task.period
 
 
 class Rounds:
@@ -76,8 +70,10 @@ class Rounds:
         self._assigned: Assignment | None = None
         self._failures = 0
 
-    def new_bag(self) -> Path:
-        self.journal.bags.append(f"bag_{len(self.journal.bags) + 1:02}")
+    def new_bag(self, elsewhere: PathLike | None = None) -> Path:
+        """Where to record from now on: by default, in the folder."""
+        name = f"bag_{len(self.journal.bags) + 1:02}"
+        self.journal.bags.append(str(Path(elsewhere).absolute()) if elsewhere else name)
         self.journal.write(self.folder)
         return self.folder / self.journal.bags[-1]
 
@@ -90,14 +86,14 @@ class Rounds:
         """All so far. Of a bag that is still being written, give the `finished` files."""
         bags = [self.folder / name for name in self.journal.bags]
         closed = bags if finished is None else bags[:-1]
-        filled = [bag for bag in closed if bag.exists()]
-        paths = [*self.journal.data, *filled, *(finished or ())]
-        try:
-            return load_samples(self.task, *paths) if paths else None
-        except BagpilotError as error:
-            if "no transitions" in str(error) or "is empty" in str(error):
-                return None
-            raise
+        paths = [*self.journal.data, *filter(self._holds_motion, closed), *(finished or ())]
+        return load_samples(self.task, *paths) if paths else None
+
+    def _holds_motion(self, bag: Path) -> bool:
+        """A run may have been ended before the robot moved."""
+        return bool(
+            bag.exists() and summarise(bag)["messages"] and summarise(bag, self.task)["transitions"]
+        )
 
     def next(self, finished: Sequence[PathLike] | None = None) -> Assignment | None:
         """None at `good`, or when the budget or the rounds are spent. `try` means `policy`."""

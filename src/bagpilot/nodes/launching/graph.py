@@ -97,7 +97,7 @@ class LoopArguments(LearnerParameters, SimulatorParameters, SimulatorClock):
         default=True, description=SimulatorParameters.model_fields["pace"].description
     )
     epsilon: float = Field(
-        default=0.2, ge=0, le=1, description="The chance of exploring in later rounds."
+        default=0.2, ge=0, le=1, description="With follow_learner, the chance of exploring."
     )
     policy: str = Field(default="", description="Run this policy, and learn nothing.")
     follow_learner: bool = Field(
@@ -115,13 +115,16 @@ def learning_loop(arguments: LoopArguments) -> list[NodeSpec]:
                 del kept[name]
         nodes = simulation(SimArguments.model_validate(kept))
         return _checked(nodes, arguments, "with a policy, unless follow_learner:=true")
-    if (
-        arguments.epsilon != LoopArguments().epsilon
-        and arguments.rounds == 1
-        and not arguments.policy
-    ):
-        raise BagpilotError("epsilon would have no effect in one round: give rounds:=2 or more")
-    nodes = _simulated(arguments, {"episodes": 0}, {}, learner={})
+    if arguments.epsilon != LoopArguments().epsilon and not arguments.policy:
+        raise BagpilotError(
+            "epsilon needs a policy to explore around: rounds explore by themselves"
+        )
+    assigned = arguments.most_rounds(load_task(arguments.task, arguments.set)) > 1
+    if arguments.policy and arguments.rounds > 1:
+        raise BagpilotError("rounds begin from recordings (data:=), not from a policy")
+    learner = {"rounds": 1} if arguments.policy else {}
+    controller = {"assigned": assigned and not arguments.policy, "rounds": 1}
+    nodes = _simulated(arguments, {"episodes": 0}, controller, learner)
     return _checked(nodes, arguments, "while a learner records")
 
 
@@ -186,17 +189,12 @@ class RecordArguments(ArmingParameters, RobotClock):
     robots: Words = LearnerParameters.model_fields["robots"]  # type: ignore[assignment]
 
 
-def recording(
-    arguments: RecordArguments,
-    controller: Mapping[str, Any] | None = None,
-    learner: Mapping[str, Any] | None = None,
-) -> list[NodeSpec]:
-    """`controller` and `learner` are further parameters for those, to train between episodes."""
+def recording(arguments: RecordArguments) -> list[NodeSpec]:
     task = load_task(arguments.task, arguments.set)
     check_for_robot(task)
     if arguments.policy:
         load_policy(arguments.policy, task)
-    elif arguments.epsilon != RecordArguments().epsilon and not controller:
+    elif arguments.epsilon != RecordArguments().epsilon:
         raise BagpilotError("epsilon needs a policy: without one, every action explores")
     robots = [f"/{name.strip('/')}" for name in arguments.robots]
     if len(set(robots)) < len(robots):
@@ -212,10 +210,8 @@ def recording(
         *(bridge._replace(namespace=place, finishes=True) for place in places),
         *(node("watchdog", TaskParameters, arguments)._replace(namespace=p) for p in places),
         *(
-            node(
-                "controller", ControllerParameters, arguments, seed=seed, **(controller or {})
-            )._replace(namespace=place)
+            node("controller", ControllerParameters, arguments, seed=seed)._replace(namespace=place)
             for seed, place in enumerate(places, arguments.seed)
         ),
-        node("learner", LearnerParameters, arguments, **{"episodes": 0, **(learner or {})}),
+        node("learner", LearnerParameters, arguments, episodes=0),
     ]

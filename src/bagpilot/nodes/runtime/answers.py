@@ -15,6 +15,7 @@ class Answer(NamedTuple):
     exploring: bool = False
     finished: bool = False  # the episode is to end after this action
     poor: bool = False  # the verdict on the policy that chose it
+    trial: bool = False  # one of the episodes by which a learner judges that policy
 
     @classmethod
     def of(cls, task: Task, named: Mapping[str, float]) -> "Answer":

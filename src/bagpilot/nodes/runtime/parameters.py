@@ -11,6 +11,7 @@ from bagpilot.task.settings.base import Model
 
 if TYPE_CHECKING:
     from bagpilot.policy.base import Policy
+    from bagpilot.task.task import Task
 
 POOR = (
     "the verdict on this policy is 'poor', so it is expected to fail. To run it all the same, give "
@@ -125,13 +126,32 @@ class LearnerParameters(TaskParameters):
         "0 for only when the train service is called.",
     )
     rounds: int = Field(
-        default=1, ge=1, description="How many times to record that many and train."
+        default=0,
+        ge=0,
+        description="Try the policy and learn again, until it is good or has been learned this "
+        "many times; 0 for the task's explore.rounds.",
     )
     algorithm: str = Field(default="", description="The learner; by default the task's.")
     data: Words = Field(default=[], description="Earlier bags or logs to train on as well.")
     robots: Words = Field(
         default=[], description="Namespaces to record; by default the node's own."
     )
+
+    def most_rounds(self, task: "Task") -> int:
+        return 1 if self.episodes == 0 else self.rounds or task.spec.explore.rounds
+
+
+class AutotuneParameters(Model):
+    out: str = Field(
+        default="", description="autotune's folder: a new one, or that of a run to go on with."
+    )
+    budget: float = Field(
+        default=0.0, ge=0, description="autotune's seconds of motion; 0 for 20 episodes."
+    )
+
+
+class LearnerNodeParameters(LearnerParameters, AutotuneParameters):
+    """With `out`, it runs autotune, and ends with it."""
 
 
 class ControllerParameters(TaskParameters):
@@ -150,3 +170,4 @@ class ControllerParameters(TaskParameters):
         ge=0,
         description="Stop exploring once a learner has sent this many; 0 for never.",
     )
+    assigned: bool = Field(default=False, description="Do nothing until a learner assigns it.")

@@ -59,7 +59,7 @@ class GentleExplorer(BaselineAgent):
             raise BagpilotError("explore: 'gentle' scales commands, which a behaviour makes here")
         super().__init__(task)
         space = task.actions
-        self._random = RandomExplorer(task, settings, rng)
+        self._random, self._rng = RandomExplorer(task, settings, rng), rng
         self._rest = np.clip(task.rest, space.low, space.high)
         self._half = np.where(space.high > space.low, (space.high - space.low) / 2, 1)
         self._size, self._largest = _FIRST_SIZE, _LARGEST_DITHER if task.baseline else 1.0
@@ -81,11 +81,13 @@ class GentleExplorer(BaselineAgent):
             guard.learn((self._applied - self._rest) / self._half, self._signals)
         space, centre = self._task.actions, self._baseline()
         drawn = np.array(space.checked(self._random.act(observation))[1])
-        if self._task.baseline:
+        if space.discrete:  # a listed action cannot be made smaller, only rarer
+            command = drawn if self._rng.random() < self._size else centre
+        elif self._task.baseline:
             command = centre + self._size * (drawn - (space.high + space.low) / 2)
         else:
             command = self._rest + self._size * (drawn - self._rest)
-        strength = min(_BRAKING * self._size, 1.0)
+        strength = 1.0 if space.discrete else min(_BRAKING * self._size, 1.0)
         if guard.peak((command - self._rest) / self._half, strength) > _ALLOWED:
             command = (
                 centre

@@ -1,0 +1,1 @@
+"""The rounds of `autotune`, between the learner node and the controller node."""
