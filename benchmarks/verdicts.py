@@ -1,19 +1,22 @@
 """How far verdicts can be trusted, on plants with faults that short random episodes hardly show.
 
-    python benchmarks/verdicts.py [--policies 20] [--first 5000]
+    python benchmarks/verdicts.py [--plants 6] [--first 5000]
 
-Each policy is trained on its own plant, whose fault has a random size. It is judged without trials,
-and then with each of three logs of ten trials. Logs are CSV files with four decimals. The truth is
-200 fresh episodes, which this file judges itself.
+Each plant's fault has a random size. A policy learned on it, and four PIDs with random gains, are
+judged without trials and then with ten. Logs are CSV files with four decimals. The truth is 200
+fresh episodes, which this file judges itself.
 """
 
 import argparse
 import json
 import tempfile
+from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
+from plants.pid import Loop, Pid
 
 import bagpilot
 from bagpilot.arrays import Bools, Floats
@@ -22,6 +25,7 @@ from bagpilot.task.loading import make_task
 
 PERIOD, STEPS, TOLERANCE, FALLEN = 0.05, 300, 0.1, 1.5
 FAULTS = ("heating", "drift", "stalled commands", "unseen wall", "filtered sensor")
+VERDICTS = ("good", "promising", "unknown", "poor")
 TASK = make_task(
     {
         "name": "arm",
@@ -98,47 +102,54 @@ def log(path: Path, rows: Floats) -> Path:
     return path
 
 
-def measure(fault: str, seed: int, folder: Path) -> dict:
+def random_pid(rng: Generator) -> Pid:
+    """From sluggish to unstable."""
+    loops = [Loop("angle", "goal", {"p": 0, "i": 0}), Loop("rate", gains={"p": 0})]
+    gains = np.array([25, 25, 7]) * 2 ** rng.uniform(-1, 1, 3)
+    return Pid(TASK, dict(zip(("angle.p", "angle.i", "rate.p"), gains, strict=True)), loops)
+
+
+def measure(fault: str, seed: int, folder: Path) -> Iterator[dict]:
     rng = np.random.default_rng([seed, FAULTS.index(fault)])
     size = rng.random()
     explored = log(folder / "explored.csv", run(fault, size, 30, rng)[0])
-    result = bagpilot.train(TASK, bagpilot.load_samples(TASK, explored), seed=seed)
-    policy, tried, miscounted = result.policy, [], 0
-    for _ in range(3):
+    samples = bagpilot.load_samples(TASK, explored)
+    result = bagpilot.train(TASK, samples, seed=seed)
+    for policy in (result.policy, *(random_pid(rng) for _ in range(4))):
         rows, succeeded = run(fault, size, 10, rng, policy)
-        samples = bagpilot.load_samples(TASK, explored, log(folder / "trials.csv", rows))
-        found = bagpilot.assess(TASK, policy, samples, model=result.assessment.forecast.model)
-        tried.append(found.verdict)
-        miscounted += (found.trials.whole, found.trials.succeeded) != (10, succeeded.sum())
-    return {
-        "fault": fault,
-        "size": round(size, 2),
-        "truth": run(fault, size, 200, rng, policy)[1].mean(),
-        "untried": result.assessment.verdict,
-        "tried": tried,
-        "miscounted": int(miscounted),
-    }
+        both = bagpilot.load_samples(TASK, explored, log(folder / "trials.csv", rows))
+        untried, tried = (
+            bagpilot.assess(TASK, policy, given, model=result.model) for given in (samples, both)
+        )
+        yield {
+            "fault": fault,
+            "size": round(size, 2),
+            "policy": policy.info.algorithm,
+            "truth": float(run(fault, size, 200, rng, policy)[1].mean()),
+            "no trials": untried.verdict,
+            "ten trials": tried.verdict,
+            "miscounted": (tried.trials.whole, tried.trials.succeeded)
+            != (10, int(succeeded.sum())),
+        }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--policies", type=int, default=20, help="for each fault")
-    parser.add_argument("--first", type=int, default=5000)
+    parser.add_argument("--plants", type=int, default=6, help="for each fault")
+    parser.add_argument("--first", type=int, default=5000, help="seed")
     given, runs = parser.parse_args(), []
     with tempfile.TemporaryDirectory() as folder:
-        for seed in range(given.first, given.first + given.policies):
-            for fault in FAULTS:
-                runs.append(measure(fault, seed, Path(folder)))
-                print(json.dumps(runs[-1]), flush=True)
-    tried = [(verdict, each["truth"]) for each in runs for verdict in each["tried"]]
+        for seed, fault in product(range(given.first, given.first + given.plants), FAULTS):
+            for outcome in measure(fault, seed, Path(folder)):
+                runs.append(outcome)
+                print(json.dumps(outcome), flush=True)
     print(f"{len(runs)} policies; {sum(each['miscounted'] for each in runs)} logs miscounted")
-    for title, pairs in (("no", [(r["untried"], r["truth"]) for r in runs]), ("ten", tried)):
-        for verdict in ("good", "promising", "unknown", "poor"):
-            truths = np.array([truth for said, truth in pairs if said == verdict])
-            print(
-                f"{title} trials, {verdict}: {len(truths)}, of which {(truths < 0.8).sum()} "
-                f"succeed under 80%, and {(truths == 1).sum()} always"
-            )
+    for key, verdict in product(("no trials", "ten trials"), VERDICTS):
+        truths = np.array([each["truth"] for each in runs if each[key] == verdict])
+        print(
+            f"{key}, {verdict}: {len(truths)}, of which {(truths < 0.8).sum()} succeed under 80%, "
+            f"and {(truths == 1).sum()} always"
+        )
 
 
 if __name__ == "__main__":
