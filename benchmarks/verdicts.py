@@ -1,6 +1,6 @@
 """How far verdicts can be trusted, on plants with faults that short random episodes hardly show.
 
-    python benchmarks/verdicts.py [--plants 6] [--first 5000]
+    python benchmarks/verdicts.py [--plants 6] [--first 6000]
 
 Each plant's fault has a random size. A policy learned on it, and four PIDs with random gains, are
 judged without trials and then with ten. Logs are CSV files with four decimals. The truth is 200
@@ -136,7 +136,7 @@ def measure(fault: str, seed: int, folder: Path) -> Iterator[dict]:
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--plants", type=int, default=6, help="for each fault")
-    parser.add_argument("--first", type=int, default=5000, help="seed")
+    parser.add_argument("--first", type=int, default=6000, help="seed")
     given, runs = parser.parse_args(), []
     with tempfile.TemporaryDirectory() as folder:
         for seed, fault in product(range(given.first, given.first + given.plants), FAULTS):

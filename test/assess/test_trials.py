@@ -139,3 +139,19 @@ def test_a_set_point_that_the_trials_never_moved_is_named(tmp_path):
     samples.signals = {"goal": np.zeros(len(samples))}
     trials = find_trials(task, Pid(task), samples)
     assert untried_set_points(task, samples, trials) == ["Its trials tried goal only from 0 to 0."]
+
+
+@pytest.mark.parametrize("columns", [(0, 1), (0, 2), (1, 2)])
+def test_the_rounding_of_a_set_point_may_add_up_in_an_integral(columns):
+    class Integral(Pid):
+        def step(self, memory, observations, applied):
+            memory = memory + observations[:, columns[:1]] - observations[:, columns[1:]]
+            return memory, memory
+
+    task = cart_task(observation=["x", "speed", "goal"], max_steps=400)
+    seen = np.random.default_rng(0).normal(0.123449, 0.02, (401, 3))
+    seen[:, columns[1]] = 0.123449
+    sent = np.cumsum(seen[:-1, columns[0]] - seen[:-1, columns[1]])[:, None].round(4)
+    seen, zeros = seen.round(4), np.zeros(400)
+    samples = bagpilot.Samples(seen[:-1], sent, zeros, seen[1:], zeros)
+    assert find_trials(task, Integral(task, i=1), samples).whole == 1

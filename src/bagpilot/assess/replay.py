@@ -65,7 +65,8 @@ def replay(task: Task, policy: Policy, samples: Samples, joined: bool) -> Replay
     applied = np.full((count, copies, space.width), task.rest)
     ends, idle = states.lengths.copy(), np.ones(count, bool)
     # Rounding errs the same way while a signal stands still, so some copies keep their signs.
-    steady = rng.choice([-1.0, 1.0], (_COPIES // 4, width))
+    # By the bits of their columns, any two signals also err in opposite ways in some copy.
+    steady = 1.0 - 2 * (np.arange(width) >> np.arange(_COPIES // 4)[:, None] & 1)
     time = 0
     while len(active := np.flatnonzero(ends > time)):
         ahead = 1 if memory.size else max(1, min(time, _BLOCK // len(active)))
