@@ -12,7 +12,7 @@ from bagpilot.nodes.launching.supervisor import node_command
 from bagpilot.tuning import run_in_world
 
 # LSPI over a basis, since the rounds are the subject here, and it is the quickest learner.
-QUICK = ["max_steps=50", "explore.kind=random"]
+QUICK = ["max_steps=50"]
 
 
 def rounds_of(folder, overrides=(), **options):

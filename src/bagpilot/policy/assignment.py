@@ -1,5 +1,6 @@
 """What a robot is to do next in a round of learning, and the agents that do it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -14,13 +15,14 @@ from bagpilot.task.task import Task
 
 
 class Assignment(Model):
-    """`gentle` explores for so many steps; the other kinds last for so many episodes.
+    """It is done after so many episodes or so many steps, whichever come first.
 
-    `explore` is the task's own explorer. `try` and `run` follow a policy, and `run` never ends.
+    `explore` is the task's own explorer. `try` and `run` follow a policy.
     """
 
     kind: Literal["gentle", "explore", "baseline", "try", "run"]
-    count: int = 1
+    episodes: int | None = None
+    steps: int | None = None
 
     @property
     def exploring(self) -> bool:
@@ -28,7 +30,7 @@ class Assignment(Model):
 
     def is_done(self, episodes: int, steps: int) -> bool:
         """After so many whole episodes, of so many steps in all."""
-        return self.kind != "run" and (steps if self.kind == "gentle" else episodes) >= self.count
+        return episodes >= (self.episodes or math.inf) or steps >= (self.steps or math.inf)
 
 
 class AssignedAgents:
@@ -41,6 +43,10 @@ class AssignedAgents:
     def start(
         self, assignment: Assignment, policy: Policy | None, episode: int, steps_done: int
     ) -> Agent:
+        agent = self._agent(assignment, policy, episode)
+        return _ForSteps(agent, assignment.steps - steps_done) if assignment.steps else agent
+
+    def _agent(self, assignment: Assignment, policy: Policy | None, episode: int) -> Agent:
         task = self._task
         if assignment.kind == "baseline":
             return BaselineAgent(task)
@@ -52,24 +58,23 @@ class AssignedAgents:
             rng = np.random.default_rng([self._seed, episode, 2])
             self._gentle = GentleExplorer(task, task.spec.explore, rng)
         self._gentle.next_episode()
-        return _ForSteps(self._gentle, assignment.count - steps_done)
+        return self._gentle
 
 
 class _ForSteps(Agent):
     """Ends the episode after so many steps."""
 
-    reads_signals = True
-
     def __init__(self, agent: Agent, steps: int) -> None:
         self._agent, self._left = agent, steps
+        self.reads_signals = agent.reads_signals
 
     def see(self, signals: Mapping[str, float]) -> None:
         self._agent.see(signals)
 
     def act(self, observation: Sequence[float]) -> Action:
-        self._left -= 1
-        self.finished = self._left <= 0
-        return self._agent.act(observation)
+        action, self._left = self._agent.act(observation), self._left - 1
+        self.finished = self._left <= 0 or self._agent.finished
+        return action
 
     def applied(self, command: Sequence[float]) -> None:
         self._agent.applied(command)

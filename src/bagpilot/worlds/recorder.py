@@ -4,6 +4,7 @@ import struct
 import time
 from array import array
 from collections.abc import Iterable
+from pathlib import Path
 
 from bagpilot.files import PathLike
 from bagpilot.interrupts import uninterrupted
@@ -49,10 +50,10 @@ class Recorder(BagWriter):
         if time.monotonic() >= self._write_due:
             self._write_waiting()
 
-    def close(self) -> None:
+    def split(self) -> list[Path]:
         with uninterrupted():
             self._write_waiting()
-            super().close()
+            return super().split()
 
     def _write_waiting(self) -> None:
         duration, period = STEP_FIELDS.index("duration"), self._task.period

@@ -54,7 +54,7 @@ class Rounds:
         self._most_rounds, self._first_episodes = most_rounds, first_episodes
         self._algorithm, self._seed, self._progress = algorithm, seed, progress
         # Whatever would fail after the robot has done its work fails now.
-        learner_settings(task, algorithm)
+        self._settings = learner_settings(task, algorithm)
         if task.outcome.reward is None and not task.spec.world:
             raise BagpilotError(f"task {task.name} needs 'track' or 'reward' to say what is wanted")
         journal = self.journal = Journal.read(self.folder)
@@ -105,13 +105,13 @@ class Rounds:
         task, journal, count = self.task, self.journal, len(samples or ())
         if task.baseline and journal.baseline_return is None and self._room_for_an_episode():
             if not (samples and self._assigned and self._assigned.kind == "baseline"):
-                return Assignment(kind="baseline")
+                return Assignment(kind="baseline", episodes=1)
             last = samples.episodes == samples.episodes[-1]
             journal.baseline_return = float(samples.rewards[last].sum())
             return self._explore(self._first_steps())
         latest = journal.rounds[-1] if journal.rounds else None
         if samples and latest and latest.trying and self._try_again(latest, samples):
-            return Assignment(kind="try")
+            return Assignment(kind="try", episodes=1)
         best = journal.best
         if best and best.verdict == "good" and journal.beats_baseline(best):
             return None
@@ -141,14 +141,16 @@ class Rounds:
         return self._steps_left() >= self.task.max_steps
 
     def _explore(self, steps: int) -> Assignment | None:
-        explore = self.task.spec.explore
-        if self._steps_left() < 1:
+        explore, left = self.task.spec.explore, int(min(self._steps_left(), 1e12))
+        if left < 1:
             return None
         if self._first_episodes and not self.journal.rounds and explore.kind != "gentle":
-            return Assignment(kind="explore", count=self._first_episodes)
+            return Assignment(kind="explore", episodes=self._first_episodes, steps=left)
         if self.task.long_actions or explore.kind not in ("random", "gentle"):
-            return Assignment(kind="explore", count=explore.episodes)
-        return Assignment(kind="gentle", count=int(min(steps, self._steps_left())))
+            return Assignment(kind="explore", episodes=explore.episodes, steps=left)
+        # A learner over a given basis has no model, and knows only the failures that it has seen.
+        needs_failures = explore.kind == "random" and getattr(self._settings, "basis", None)
+        return Assignment(kind="explore" if needs_failures else "gentle", steps=min(steps, left))
 
     def _train(self, samples: Samples) -> bool:
         try:

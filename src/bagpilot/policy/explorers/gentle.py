@@ -88,12 +88,14 @@ class GentleExplorer(BaselineAgent):
         else:
             command = self._rest + self._size * (drawn - self._rest)
         strength = 1.0 if space.discrete else min(_BRAKING * self._size, 1.0)
-        if guard.peak((command - self._rest) / self._half, strength) > _ALLOWED:
-            command = (
-                centre
-                if self._task.baseline
-                else self._rest + self._half * guard.turning_back(strength)
-            )
+        peak = guard.peak((command - self._rest) / self._half, strength)
+        if peak > _ALLOWED:
+            back = guard.turning_back(strength)
+            if self._task.baseline:
+                command = centre
+            # Until commands have been seen to act, trying one is the only way to learn that.
+            elif guard.peak(back, strength) < peak:
+                command = self._rest + self._half * back
         elif guard.excursion < _WELL_INSIDE:
             self._size = min(self._size * _GROWTH, self._largest)
         if guard.excursion > _TOO_FAR and self._task.baseline:
