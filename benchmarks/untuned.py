@@ -39,6 +39,17 @@ class Case:
 UNMIRRORED = {"mirror": None}
 REAL_FORCE = {"actions": None, "command.range": [-50, 50]}
 QUADRATIC = {"reward": "-(angle**2 + 0.1 * (x**2 + rate**2 + speed**2) + 1e-4 * force**2)"}
+RAW_BICYCLE = {
+    **dict.fromkeys(["actions", "reward", "mirror", "learner"]),
+    "signals.lean": "0.696 * rider - roll",  # only to end an episode, as in the paper
+    **dict.fromkeys(["observation.lean", "observation.lean_rate", "observation.psi"]),
+    **dict.fromkeys(["signals.roll", "signals.roll_rate"]),
+    "observation.roll": "asin(2 * (qw * qx + qy * qz))",
+    "observation.roll_rate": {"topic": "odom", "field": "twist.twist.angular.x"},
+    "observation.bearing": {"expr": "heading - atan2(goal_y - y, goal_x - x)", "wrap": True},
+    "command.range": [[-2, 2], [-0.02, 0.02]],
+    "track": {"bearing": {"within": 0.1}},
+}
 CASES = {
     "pendulum_10": Case("pendulum_textbook", 10, UNMIRRORED),
     "pendulum_25": Case("pendulum_textbook", 25, UNMIRRORED),
@@ -52,7 +63,9 @@ CASES = {
     "acrobot": Case("gym_acrobot", 200, score=-100, tests=30),
     "mountain_car": Case("gym_mountain_car", 200, score=-110, tests=100),
 }
-GROUPS = {"standard": CASES, "development": DEVELOPMENT, "kept_aside": KEPT_ASIDE}
+STANDARD = list(CASES)
+CASES["bicycle"] = Case("bicycle", 100, RAW_BICYCLE, tests=1)
+GROUPS = {"standard": STANDARD, "development": DEVELOPMENT, "kept_aside": KEPT_ASIDE}
 
 
 def measure(name: str, seed: int, options: argparse.Namespace) -> dict[str, Any]:

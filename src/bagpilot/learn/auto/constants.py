@@ -2,7 +2,7 @@
 
 # Budgets, in steps: one simulated robot for one period. They are counts, so that runs repeat.
 FIRST_DESIGN_STEPS = 300_000
-TUNING_STEPS = 2_000_000
+TUNING_STEPS = 1_100_000
 VALUE_STEPS = 200_000
 GRADIENT_STEPS = 3_000_000
 ALONE = 2  # a proposer that is asked for by name gets so many times its budget
@@ -10,15 +10,16 @@ ALONE = 2  # a proposer that is asked for by name gets so many times its budget
 # The objective: SUCCESS * succeeded - log(shortfall + REGULATION * distance * travel ** SMOOTHNESS)
 SUCCESS = 1.5  # 5% more successes are worth 8% of error; a failure also adds to the shortfall
 REGULATION = 0.03  # small, so that it decides only where the rewards nearly tie
-SMOOTHNESS = 0.25  # twice the travel must buy 16% less error
-CLOSE_ENOUGH = 0.1  # of a tolerance: to follow more closely than this is worth nothing
-STILL = 1e-3  # of the command's range, each period: to move less than this is worth nothing
+SMOOTHNESS = 0.23  # twice the travel must buy 15% less error
+CLOSE_ENOUGH = 0.02  # of a tolerance: to follow more closely than this is worth nothing
+STILL = 2e-3  # of the command's range, each period: to move less than this is worth nothing
 CHATTER = 0.1  # of the gap between listed actions, each period: a list cannot do without it
 OUTSIDE = 0.2  # shortfall of a step beyond the recording, where a limit there would be unknown
 
 # What the recording cannot show, and a policy must bear.
 GAIN = (0.85, 1.2)  # a battery's charge, a payload
 LOAD = 0.1  # standard deviations of the recorded commands: a slope, a bias, a draught
+BIAS = 0.1  # standard deviations of a recorded signal: a sensor that is mounted askew
 LATENCY = 0.03  # seconds that a robot's topics add, which a simulator's recording lacks
 LATENCY_PERIODS = 0.6  # at most
 
@@ -45,11 +46,12 @@ MAX_ORDER = 72  # a design's cost grows with the cube of it
 BETTER_FIT = 0.3  # in the logarithm of the residual variance, which a longer memory must gain
 PRECISION = 0.01  # of an output's usual change in a period: no fit or sensor counts as finer
 LONGEST_HOLD = 8  # periods, of a random command
-DITHER = 0.15  # of the random commands, when they are added to a controller's
 
 # The tuning of regulators.
-POPULATION = 40
-TUNING_EPISODES = 8
+POPULATION = 56
+TUNING_EPISODES = 6
+GUESSES = 160  # at most
+GUESS_EPISODES = 4
 ELITE = 8
 
 # Decisions, for the policies without memory.
@@ -89,24 +91,25 @@ SHAPING = 0.3  # weight of the distance from the goal while it learns; selection
 # first guesses, as powers of ten. Errors and outputs are about 1 in the recording, commands too.
 TUNING = {
     # The regulator's weights on the squares of:
-    "error": ("error", 0.0, 0.5),  # each tracked error, beyond what its tolerance says
+    "error": ("error", 0.3, 0.5),  # each tracked error, beyond what its tolerance says
     "goal": ("", -0.5, 1.0),  # or else the distance from the goal
     "output": ("output", -2.0, 1.0),
     "damping": ("output", -2.0, 1.0),  # an output's change
     "command": ("command", -1.5, 1.0),
     "effort": ("command", 0.0, 1.3),  # the command's change
     # The filter's variances. Those of outputs are shares of what a prediction leaves.
-    "sensor noise": ("output", 0.0, 0.7),
-    "command noise": ("", -2.5, 1.0),
-    "output noise": ("", -1.0, 1.0),
-    "load drift": ("", -4.5, 1.2),
+    "sensor noise": ("output", 0.5, 0.8),
+    "command noise": ("", -3.0, 1.0),
+    "output noise": ("", -1.3, 1.0),
+    "load drift": ("", -4.5, 1.3),
     "output drift": ("", -3.5, 1.0),
     # A large error is followed as if it were this large, so that a far set point asks no leap.
     "error limit": ("error", 0.5, 0.5),
     # Feed-forward. A share is given by its odds.
-    "rate filter": ("", 0.0, 0.5),  # share of a new rate
+    "rate filter": ("", 0.3, 0.5),  # share of a new rate
     "rate gain": ("", 1.3, 0.5),
-    "friction": ("", -2.0, 0.6),  # of half the command's range
-    "creep": ("", -1.5, 0.3),  # of the fastest rate, at which that push is whole
+    "acceleration gain": ("", 0.0, 0.7),
+    "friction": ("", -1.8, 0.5),  # of half the command's range
+    "creep": ("", -1.8, 0.4),  # of the fastest rate, at which that push is whole
     "carry": ("", 0.0, 1.0),  # share of a listed action's rounding that the next one makes up
 }

@@ -10,7 +10,7 @@ import numpy as np
 from bagpilot.arrays import Bools, Floats, Ints
 from bagpilot.learn.auto import constants
 from bagpilot.learn.auto.selection import Selection
-from bagpilot.model import EXACT, LIKELY, Controller, ModelEnvironment, Perturbation
+from bagpilot.model import EXACT, LIKELY, ModelEnvironment, Perturbation
 from bagpilot.task.task import Task
 
 
@@ -31,6 +31,19 @@ class LinearModel:
     change: Floats  # (outputs,): the usual size of y' - y
     noise: Floats  # (outputs,): the variance that a prediction one period ahead leaves
 
+    @property
+    def effects(self) -> Floats:
+        """(outputs, ages, width): of each command that is remembered, on y'."""
+        count = len(self.outputs)
+        weights = np.hstack([self.b[:count], self.a[:count, self.readings * count :]])
+        return weights.reshape(count, -1, self.b.shape[1])
+
+    @property
+    def delay(self) -> float:
+        """The mean number of periods from a command to its effect."""
+        sizes = np.square(self.effects).sum(axis=(0, 2)) + 1e-30
+        return round(float(np.average(np.arange(len(sizes)), weights=sizes)) + 1, 2)
+
 
 def command_scale(task: Task) -> tuple[Floats, Floats]:
     """The middle of each value's range, and half its width."""
@@ -38,10 +51,10 @@ def command_scale(task: Task) -> tuple[Floats, Floats]:
     return (high + low) / 2, np.where(high > low, (high - low) / 2, 1)
 
 
-def fit_linear_model(selection: Selection, controller: Controller | None) -> LinearModel:
-    """About the goal, under random commands; or where `controller` goes, with a dither."""
+def fit_linear_model(selection: Selection) -> LinearModel:
+    """From runs under random commands, most of all near the goal."""
     task, goal = selection.task, selection.goal
-    observations, commands, alive = _run(selection, controller, EXACT)
+    observations, commands, alive = _run(selection, EXACT)
     moves = (np.abs(np.diff(observations, axis=0)) > 1e-9 * goal.space.scale).any(axis=(0, 1))
     outputs = np.flatnonzero(moves & _informative(task))
     if not len(outputs):  # nothing responds, and any policy will do
@@ -77,7 +90,7 @@ def fit_linear_model(selection: Selection, controller: Controller | None) -> Lin
     weights = _fit(blurred, chosen, count)[0]
     if readings == 1:  # the state holds two, for their difference
         readings, weights = 2, np.insert(weights, [count] * count, 0, axis=1)
-    noisy = moments(*_run(selection, controller, LIKELY))[0]
+    noisy = moments(*_run(selection, LIKELY))[0]
     noise = _fit(noisy, chosen, count)[1] + floor
 
     held, size = readings * count, readings * count + (sent - 1) * width
@@ -104,28 +117,21 @@ def _informative(task: Task) -> Bools:
     return np.array([not repeats(name) for name in task.observation_names])
 
 
-def _run(
-    selection: Selection, controller: Controller | None, perturbation: Perturbation
-) -> tuple[Floats, Floats, Bools]:
+def _run(selection: Selection, perturbation: Perturbation) -> tuple[Floats, Floats, Bools]:
     """Observations, scaled commands, and where episodes still ran; as (periods, episodes, ...)."""
     task, rng, (count, periods) = selection.task, selection.rng, constants.IDENTIFICATION
     model, (middle, half) = selection.model, command_scale(task)
     environment = ModelEnvironment(model, rng, perturbation, model.structures[0])
-    pool = selection.visited if controller else selection.samples.observations
+    pool = selection.samples.observations
     starts = environment.reset(count)
     starts[count // 4 :] = pool[rng.integers(len(pool), size=count - count // 4)]
     seen, sent, alive = [environment.reset(count, starts=starts)], [], [np.ones(count, bool)]
-    memory, random = controller.initial_memory(count) if controller else 0, np.zeros((count, 1))
+    commands = np.zeros((count, 1))
     # Some episodes hold their commands for long, and some not at all.
     chance = 1 / rng.integers(1, constants.LONGEST_HOLD + 1, (count, 1))
     for period in range(periods):
         drawn = task.actions.commands(task.actions.sample(count, rng))
-        commands = random = np.where(
-            rng.random((count, 1)) < (chance if period else 1), drawn, random
-        )
-        if controller:
-            actions, memory = controller.step(np.asarray(memory), seen[-1], environment.applied)
-            commands = task.actions.commands(actions) + constants.DITHER * (random - middle)
+        commands = np.where(rng.random((count, 1)) < (chance if period else 1), drawn, commands)
         step = environment.step(commands)
         seen.append(step.observations)
         sent.append((step.applied - middle) / half)

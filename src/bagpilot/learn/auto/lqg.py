@@ -46,7 +46,7 @@ class Designer:
         self.plant, self.task, self._periods = plant, task, 2 * selection.model.horizon
         turning = np.flatnonzero(goal.space.angles)
         self.angles = {names[at]: float(goal.centre[at]) for at in turning}
-        self.features = list(goal.errors)
+        self.features = {f"error__{index}": text for index, text in enumerate(goal.errors)}
         self._moving: list[int] = []  # the errors whose set points may move
         self._fastest: list[float] = []
         if goal.errors:
@@ -65,36 +65,38 @@ class Designer:
         self._steady = self._steady_motion()
 
     def _add_rates(self, selection: Selection) -> None:
-        """Features for the rate of each moving set point: one for its size, one for its sign."""
-        task, names, rates = self.task, self.task.observation_names, []
-        moved = {names[output] for output in self.plant.outputs}
+        """Features for each moving set point: its change, its rate, and that rate looking ahead."""
+        task, names, plant = self.task, self.task.observation_names, self.plant
+        moved = {names[output] for output in plant.outputs}
         left, reached = selection.samples.columns(task)
+        changes, rates, leads = {}, {}, {}
         for index, (name, track) in enumerate(task.spec.track.items()):
             reads = Expression(track.to).names
             if reads and reads <= set(names) - moved and name in left:
-                rate = f"(({track.to}) - ({as_previous(track.to, reads)}))"
-                # What the signal itself never did in a period is a step, and has no rate.
-                fastest = 1.5 * float(np.quantile(np.abs(reached[name] - left[name]), 0.99))
-                rates.append(f"{rate} if abs{rate} < {fastest!r} else 0")
+                change, rate = f"change__{name}", f"rate__{name}"
+                changes[change] = f"({track.to}) - ({as_previous(track.to, reads)})"
+                # A change out of the blue is a step, which has no rate.
+                rates[rate] = f"{change} if abs({change}) < 9 * abs(prev.{change}) else 0"
+                leads[f"lead__{name}"] = f"{rate} + {plant.delay!r} * ({rate} - prev.{rate})"
                 self._moving.append(index)
-                self._fastest.append(fastest + 1e-12)
-        self.features += rates + rates
+                self._fastest.append(np.abs(reached[name] - left[name]).max() + 1e-12)
+        self.features |= changes | rates | leads
 
     def _steady_motion(self) -> Floats:
-        """[x, u] along a ramp, from [disturbances, error offsets, their rates, 1].
+        """[x, u] along a parabola, from [disturbances, error offsets, their two derivatives, 1].
 
         The errors are `_of_outputs` @ y + offsets. Where they cannot all be zero, or leave
         something open, least squares decides.
         """
         plant, (errors, count) = self.plant, self._of_outputs.shape
         size, width = plant.b.shape
-        # A state of constant y and u; and what a slope of theirs adds to its older entries.
+        # A state of constant y and u; and what their derivatives add to its older entries.
         held = plant.readings * count
-        level, lag = np.zeros((2, size + width, count + width))
+        level = np.zeros((size + width, count + width))
         level[:held, :count] = np.tile(np.eye(count), (plant.readings, 1))
         level[held:, count:] = np.tile(np.eye(width), ((size - held) // width + 1, 1))
         ages = np.r_[np.arange(held) // count, np.arange(size - held) // width + 1, [0] * width]
-        lag[:] = -ages[:, None] * level
+        lag, bend = -ages[:, None] * level, ages[:, None] ** 2 / 2 * level
         step, y = np.hstack([plant.a, plant.b])[:count], np.eye(count, count + width)
         firm = 1 / (constants.PRECISION * plant.change[:, None])
         loose = 0.1 * constants.PRECISION * np.eye(count + width)
@@ -102,10 +104,11 @@ class Designer:
             np.vstack([firm * (y - step @ level), self._of_outputs @ y, loose])
         )
         of_push, of_offset = inverse[:, :count] * firm.T, -inverse[:, count : count + errors]
-        of_rate = of_push @ (step @ lag - y) @ of_offset
-        constant = of_push @ plant.c[:count, None]
-        ramp = level @ of_rate + lag @ of_offset
-        return np.hstack([level @ of_push, level @ of_offset, ramp, level @ constant])
+        of_slope, of_bend = of_push @ (step @ lag - y), of_push @ (step @ bend - y / 2)
+        ramp = level @ of_slope + lag
+        parabola = ramp @ of_slope + level @ of_bend + bend
+        moving = [motion @ of_offset for motion in (level, ramp, parabola)]
+        return np.hstack([level @ of_push, *moving, level @ of_push @ plant.c[:count, None]])
 
     def design(self, tuning: Tuning) -> tuple[Floats, Floats, Floats]:
         """`limits` and `weights`, each with a first axis for the designs, and `start`."""
@@ -113,10 +116,10 @@ class Designer:
         (size, width), designs, moving = plant.b.shape, len(tuning["effort"]), len(self._moving)
         middle, half = (column[:, None] for column in command_scale(task))
         tracked = self.sizes["error"]
-        widths = [len(task.observation_names), tracked, moving, moving, width, 1, width]
+        widths = [len(task.observation_names), tracked, moving, moving, moving, width, 1, width]
         widths += [size, count, moving, width]
         columns = np.split(np.eye(sum(widths)), np.cumsum(widths)[:-1])
-        seen, error, rate, sign, applied, one, rounding, x, d, speed, pushed = columns
+        seen, error, _, rate, lead, applied, one, rounding, x, d, speed, pushed = columns
 
         y = (seen[plant.outputs] - plant.centre[:, None] * one) / plant.scale[:, None]
         sent = (applied - middle * one) / half
@@ -129,26 +132,29 @@ class Designer:
             error = self._whitened[0].T @ (seen - self._whitened[1][:, None] * one)
         # The error's offset moves against its set point.
         into = -np.eye(errors)[:, self._moving] * self._error_weights[:, None]
-        speed = speed + _share(tuning["rate filter"]) * (rate - speed)
+        gained = _share(tuning["rate filter"]) * (rate - speed)
+        speed = speed + gained
         offsets = np.broadcast_to(error - self._of_outputs @ y, (designs, *error.shape))
         ones = np.broadcast_to(one, (designs, *one.shape))
         ramp = _share(tuning["rate gain"]) * into @ speed
-        steady = self._steady @ np.concatenate([estimate[:, size:], offsets, ramp, ones], axis=1)
+        bend = _share(tuning["acceleration gain"]) * into @ gained
+        known = [estimate[:, size:], offsets, ramp + bend / 2, bend, ones]
+        steady = self._steady @ np.concatenate(known, axis=1)
         u = steady[:, size:] - self._regulator(tuning) @ (estimate[:, :size] - steady[:, :size])
 
         # Dry friction is met by a push the way that speed needs one.
-        way = self._steady[size:, count + errors : -1] @ into
+        way = self._steady[size:, count + errors : count + 2 * errors] @ into
         creep = np.array(self._fastest) * tuning["creep"]
         way /= np.linalg.norm(way, axis=0) + 1e-12
-        push = tuning["friction"][:, None] * (way / creep[:, None]) @ sign
+        push = tuning["friction"][:, None] * (way / creep[:, None]) @ lead
         command = middle * one + half * (u + push) + _share(tuning["carry"]) * rounding
         weights = _t(np.concatenate([command, estimate, speed, push], axis=1))
         clipped = tuning["error limit"] / self._error_weights[:tracked]
-        limits = np.hstack([clipped, np.tile(self._fastest, (designs, 1)), creep])
+        limits = np.hstack([clipped, np.tile(self._fastest, (designs, 2)), creep])
 
         past = np.tile(sent, ((size - plant.readings * count) // width, 1))
         start = np.vstack([np.tile(y, (plant.readings, 1)), past, 0 * d, 0 * rate, 0 * pushed])
-        return limits, weights, start.T[: sum(widths[:6])]
+        return limits, weights, start.T[: sum(widths[:7])]
 
     def _regulator(self, tuning: Tuning) -> Floats:
         """(designs, width, states). Its input is the command's change, which is what costs."""
@@ -174,8 +180,7 @@ class Designer:
         a, eye = np.eye(size + count), np.eye(size + count)
         a[:size, :size], a[:count, size:] = plant.a, np.eye(count)
         # A constant load on the command, as the outputs feel it.
-        sent = np.hstack([plant.b[:count], plant.a[:count, plant.readings * count :]])
-        load = sent.reshape(count, -1, plant.b.shape[1]).sum(axis=1)
+        load = plant.effects.sum(axis=1)
         deviations = np.sqrt(plant.noise)
         sources = [
             (eye[:, :size] @ plant.b, tuning["command noise"]),

@@ -31,6 +31,13 @@ class Scores:
     scores: Floats
 
 
+class _BiasedSensors(ModelEnvironment):
+    biases: Floats  # (episodes, observations)
+
+    def observations(self) -> Floats:
+        return super().observations() + self.biases.take(self.plants.episode, axis=0)
+
+
 class Objective:
     """An episode scores SUCCESS if it succeeds, less the logarithm of its loss.
 
@@ -52,6 +59,15 @@ class Objective:
         self._span = np.where(space.high > space.low, space.high - space.low, 1)
         levels = max((len(np.unique(values)) for values in space.table.T), default=0)
         self._still = constants.CHATTER / (levels - 1) if levels > 1 else constants.STILL
+        if model.diagnostics.closed_loop:  # what the user's controller moves is smooth enough
+            changes = np.abs(np.diff(model.samples.commands, axis=0)) / self._span
+            self._still = max(self._still, float(changes.mean()))
+        # A tracked signal's own bias cannot be helped, but another's must leave no error.
+        tracked = task.inputs_of(
+            n for error in task.outcome.errors.values() for n in error.names & task.signals.keys()
+        )
+        others = [name in task.sensed and name not in tracked for name in task.observation_names]
+        self._biases = self.tracks * constants.BIAS * goal.space.scale * others
         latency = min(constants.LATENCY, constants.LATENCY_PERIODS * task.period)
         self.perturbation = replace(
             HARSH, gain=constants.GAIN, load=constants.LOAD, delay=(0, latency)
@@ -87,7 +103,8 @@ class Objective:
             if self.tracks:
                 near[rows] += alive & (distance < constants.NEAR)
 
-        environment = ModelEnvironment(model, rng, self.perturbation)
+        environment = _BiasedSensors(model, rng, self.perturbation)
+        environment.biases = self._biases * rng.uniform(-1, 1, (episodes, len(self._biases)))
         with np.errstate(all="ignore"):  # a bad policy may run away
             rollouts = roll_out(
                 environment, policies, episodes, horizon, copies=copies, watch=watch

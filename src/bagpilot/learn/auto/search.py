@@ -24,9 +24,9 @@ class Search:
     def guess(self, selection: Selection, steps: int) -> None:
         """Enter the best of many tunings, drawn widely."""
         selection.progress("regulators", 0, 1)
-        designer = Designer(selection, fit_linear_model(selection, None))
-        episodes = constants.TUNING_EPISODES // 2
-        count = min(steps // (episodes * selection.screening_horizon), 4 * constants.POPULATION)
+        designer = Designer(selection, fit_linear_model(selection))
+        episodes = constants.GUESS_EPISODES
+        count = min(steps // (episodes * selection.screening_horizon), constants.GUESSES)
         guesses = selection.rng.standard_normal((count, len(_prior(designer))))
         guesses[0] = 0
         order = np.argsort(-_scores(selection, designer, guesses, episodes), kind="stable")
