@@ -9,7 +9,7 @@ import numpy as np
 from bagpilot.model import constants
 from bagpilot.model.prediction import Errors
 from bagpilot.model.series import Series
-from bagpilot.model.stability import plainly_stable, runs_away
+from bagpilot.model.stability import closed_loop, long_runs, loop_error, runs_away
 from bagpilot.model.structure import Structure
 
 Evidence = dict[Structure, Errors]
@@ -26,11 +26,13 @@ def fit_structures(series: Series, rng: np.random.Generator) -> Evidence:
 
 
 def supported(evidence: Evidence, series: Series, rng: np.random.Generator) -> list[Structure]:
-    """Those that predict nearly as well as the best, and are stable if the plant plainly is."""
-    structures = list(evidence)
-    if plainly_stable(series):
-        rivals = _near_the_best({s: evidence[s].score for s in structures}, constants.STABLE_RIVAL)
-        structures = [s for s in rivals if not runs_away(s, series, rng)] or structures
+    """Those that predict nearly as well as the best, and are stable where the robot plainly was."""
+    structures = _near_the_best({s: e.score for s, e in evidence.items()}, constants.STABLE_RIVAL)
+    if long_runs(series) and closed_loop(series):
+        errors = {structure: loop_error(structure, series, rng) for structure in structures}
+        structures = _near_the_best(errors, constants.LONG_RUN_SUPPORT)
+    elif long_runs(series):
+        structures = [s for s in structures if not runs_away(s, series, rng)] or structures
     return _near_the_best({s: evidence[s].score for s in structures}, constants.SUPPORT)
 
 
@@ -41,7 +43,7 @@ def for_long_runs(
     from bagpilot.model.sparse.long_runs import LongRunDynamics
 
     structures = list(kept)
-    if plainly_stable(series):
+    if long_runs(series) and not closed_loop(series):
         judged = _judged([LongRunDynamics], series, rng, evidence)
         structures += [s for s in judged if s not in evidence and not runs_away(s, series, rng)]
         evidence = judged

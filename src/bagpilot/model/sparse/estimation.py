@@ -53,8 +53,10 @@ def improved(
     new_noise: bool = True,
 ) -> FilterPass:
     """Go round until the likelihood, less the prices of the terms, stops rising."""
-    current, stalled = FilterPass(equations, rows), 0
-    best = current
+    best = current = FilterPass(equations, rows)
+    if new_noise:
+        current = FilterPass(replace(equations, noise=equations.noise.reopened()), rows)
+    stalled = 0
     for number in range(constants.ROUNDS):
         if not np.isfinite(current.cost):
             break

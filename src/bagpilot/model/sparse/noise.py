@@ -62,6 +62,12 @@ class Noise:
             [self.centre, self.metric, self.growth, most, self.sensor**0.5, self.load**0.5, root]
         )
 
+    def reopened(self) -> Noise:
+        """With some of each kind: updates multiply, so what has died away cannot come back."""
+        least = np.diag(self.plant) / 30
+        sensor, load = np.maximum(self.sensor, least), np.maximum(self.load, least / 30)
+        return replace(self, sensor=sensor, load=load, pace=0 * self.pace)
+
     def updated(
         self, outputs: Floats, scores: tuple[Floats, ...], spent: float, runs: int
     ) -> Noise:

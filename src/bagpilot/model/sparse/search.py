@@ -14,6 +14,7 @@ from bagpilot.model.sparse.estimation import by_regression, improved, penalised
 from bagpilot.model.sparse.filtering import Equations, FilterPass, Rows, Scales
 from bagpilot.model.sparse.memory import CHANGE, COMMAND, OUTPUT, Memory, Variable, rates_of
 from bagpilot.model.sparse.terms import Library, Product
+from bagpilot.model.stability import closed_loop
 from bagpilot.model.stops import Stops
 
 _MEMORY = {1: "one reading", 2: "two readings", 3: "several readings"}
@@ -31,21 +32,19 @@ def search(series: Series, rng: np.random.Generator) -> dict[str, Equations]:
     unit = np.maximum(unit, 1e-9 * (np.abs(series.outputs).max(axis=0) + 1e-9))
     scales = Scales(unit, rates_of(series), series.wrapped, Stops.of(series))
     count, rows = len(series.names), fitted_rows(series)
-    commands = command_variables(series, rows)
-    lengths = series.remaining[series.first]
-    loads = bool((lengths >= constants.LOAD_ROWS).sum() > 1)
+    commands = narrow = command_variables(series, rows)
+    if closed_loop(series):
+        narrow = _likeliest_ages(series, scales, commands, rng)
+        commands = sorted(
+            {v._replace(age=max(v.age + more, 0)) for v in narrow for more in (-1, 1)}
+        )
     deepest = int(np.clip(constants.MAX_HIDDEN // count, 2, constants.MAX_ORDER))
     found: dict[str, Equations] = {}
     best: list[FilterPass] = []  # so far: the linear fit, and that of any shape
     for order in sorted({1, 2, deepest}):
-        # A second reading does all that a lag of the command does.
-        variables = [v for v in commands if v.kind == COMMAND or order == 1]
-        variables += [Variable(CHANGE, i, age) for age in range(1, order) for i in range(count)]
-        variables += [Variable(OUTPUT, i) for i in range(count)]
-        memory = Memory(count, len(series.rest), 1, 0, (), loads).reduced_to(variables)
         # Nonlinear terms that stood in for all memory would be a poor start.
-        simpler = [fit.equations.within(memory) for fit in best[: order - 1]]
-        fits = _fits(Rows.of(series, rows, memory, scales), memory, scales, variables, simpler, rng)
+        simpler = [fit.equations for fit in best[: order - 1]]
+        fits = _fits(series, rows, scales, order, commands if order > 2 else narrow, simpler, rng)
         best = [_better(*pair, constants.CLEARLY) for pair in zip(best or fits, fits, strict=True)]
         for equations in (fit.equations.reduced() for fit in best):
             kind = "linear" if all(term.linear for term in equations.terms) else "nonlinear"
@@ -56,15 +55,45 @@ def search(series: Series, rng: np.random.Generator) -> dict[str, Equations]:
     return found
 
 
+def _likeliest_ages(
+    series: Series, scales: Scales, commands: list[Variable], rng: np.random.Generator
+) -> list[Variable]:
+    """Two successive ages of each command, by whole fits at one delay after another.
+
+    A controller's command echoes the readings. Given more ages, a fit uses them to filter sensor
+    noise, and so believes in a command that acts at once: a controller tuned on that would ring.
+    """
+    rows = np.flatnonzero(series.spread_out(constants.FITTED_VALUES // 6 // len(series.names)))
+    earliest = [
+        min(v for v in commands if v.column == column) for column in range(len(series.rest))
+    ]
+    tried: list[tuple[float, list[Variable]]] = []
+    for delay in range(constants.MAX_DELAY):
+        ages = [v._replace(age=v.age + delay + more) for v in earliest for more in (0, 1)]
+        tried.append((penalised(_fits(series, rows, scales, 2, ages, [], rng)[1]), ages))
+        if delay - tried.index(min(tried)) >= 2:
+            break
+    return min(tried)[1]
+
+
 def _fits(
-    rows: Rows,
-    memory: Memory,
+    series: Series,
+    chosen: Ints,
     scales: Scales,
-    variables: list[Variable],
+    order: int,
+    commands: list[Variable],
     simpler: list[Equations],
     rng: np.random.Generator,
 ) -> list[FilterPass]:
-    """The best linear equations in these variables, and the best of any shape."""
+    """The best linear equations in so many readings and these commands; the best of any shape."""
+    count = len(series.names)
+    # A second reading does all that a lag of the command does.
+    variables = [v for v in commands if v.kind == COMMAND or order == 1]
+    variables += [Variable(CHANGE, i, age) for age in range(1, order) for i in range(count)]
+    variables += [Variable(OUTPUT, i) for i in range(count)]
+    loads = bool((series.remaining[series.first] >= constants.LOAD_ROWS).sum() > 1)
+    memory = Memory(count, len(series.rest), 1, 0, (), loads).reduced_to(variables)
+    rows, simpler = Rows.of(series, chosen, memory, scales), [e.within(memory) for e in simpler]
     columns = {variable: rows.states[:, memory.places[variable]] for variable in sorted(variables)}
     library = Library.of(columns, scales.wrapped, np.zeros(memory.outputs))
     linear: list[Product] = [(factor,) for factor in library.linear]
