@@ -74,7 +74,14 @@ class ModelEnvironment:
         """
         model, series = self.model, self.model.series
         self.horizon = horizon or model.horizon
-        self.plants = Plants(self.structures, series, self.perturbation, (count, copies), self.rng)
+        self.plants = Plants(
+            self.structures,
+            series,
+            self.perturbation,
+            (count, copies),
+            self.task.actions.high - self.task.actions.low,
+            self.rng,
+        )
         episode = self.plants.episode
         if along is None:
             outputs = draw_starts(model, count, self.rng, self.perturbation.blur)

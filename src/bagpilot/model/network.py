@@ -14,11 +14,11 @@ BATCH = 256
 
 
 class Network:
-    """Arrays hold one sample a column. The outputs start at zero."""
+    """Each layer has (outputs, inputs) weights. The outputs start at zero."""
 
     def __init__(self, inputs: int, outputs: int, rng: np.random.Generator) -> None:
         shapes = [(WIDTH, inputs), (WIDTH, WIDTH), (outputs, WIDTH)]
-        shapes += [(rows, 1) for rows, _ in shapes]
+        shapes += [(1, rows) for rows, _ in shapes]
         sizes = [rows * columns for rows, columns in shapes]
         # The layers are views of one vector, so that an update is a few whole-array operations.
         self.parameters = np.zeros(sum(sizes), np.float32)
@@ -39,7 +39,7 @@ class Network:
         """The inputs, the activity of each hidden layer, and the outputs."""
         layers = [inputs]
         for weight, bias in zip(self.weights, self.biases, strict=True):
-            layer = weight @ layers[-1]
+            layer = layers[-1] @ weight.T
             layer += bias
             layers.append(layer if len(layers) == 3 else np.tanh(layer, out=layer))
         return layers
@@ -50,14 +50,14 @@ class Network:
     def gradient(self, inputs: Array, slope: Callable[[Array], Array]) -> Array:
         """Of a mean loss, whose derivative by each sample's outputs `slope` gives."""
         *layers, outputs = self.layers(inputs)
-        error = slope(outputs) / np.float32(inputs.shape[1])
-        ones = np.ones(inputs.shape[1], np.float32)
+        error = slope(outputs) / np.float32(len(inputs))
+        ones = np.ones(len(inputs), np.float32)
         of_weights, of_biases = [], []
         for weight, layer in zip(self.weights[::-1], layers[::-1], strict=True):
-            of_weights.append(error @ layer.T)
-            of_biases.append(error @ ones)
+            of_weights.append(error.T @ layer)
+            of_biases.append(ones @ error)
             if layer is not inputs:
-                error = np.dot(weight.T, error)
+                error = np.dot(error, weight)
                 layer *= layer
                 error *= np.subtract(1, layer, out=layer)
         return np.concatenate([part.ravel() for part in of_weights[::-1] + of_biases[::-1]])
@@ -80,11 +80,11 @@ class Network:
         link: Callable[[Array], Array] = np.asarray,
     ) -> None:
         """Bring `link(outputs)` to `targets`: least squares, or cross-entropy for a softmax."""
-        rows = np.vstack([inputs, targets]).T.astype(np.float32, order="C")
+        inputs, targets = (np.asarray(part, np.float32, order="C") for part in (inputs, targets))
         for step in range(steps):
-            batch = rows[rng.integers(len(rows), size=BATCH)].T
-            slope = partial(_miss, link, batch[len(inputs) :])
-            self.descend(batch[: len(inputs)], slope, 0.015 * (1 - step / steps))
+            batch = rng.integers(len(inputs), size=BATCH)
+            slope = partial(_miss, link, targets.take(batch, axis=0))
+            self.descend(inputs.take(batch, axis=0), slope, 0.015 * (1 - step / steps))
         self.forget_momentum()
 
 

@@ -25,6 +25,7 @@ class Perturbation:
     gain: tuple[float, float] = (1.0, 1.0)  # multiplies the command's distance from `stop`
     delay: tuple[float, float] = (0.0, 0.0)  # seconds, beyond the fitted delay
     load: float = 0.0  # a constant of up to this many standard deviations of the recorded commands
+    dead_band: float = 0.0  # about `stop`, of up to this share of half the command's range
 
 
 EXACT = Perturbation(noise=0.0, spread=0.0)
@@ -41,6 +42,7 @@ class Plants:
         series: Series,
         perturbation: Perturbation,
         shape: tuple[int, int],
+        command_range: Floats,
         rng: np.random.Generator,
     ) -> None:
         count, copies = shape
@@ -60,6 +62,10 @@ class Plants:
         def spread(low: float, high: float) -> Floats:
             return np.asarray(rng.permutation(np.linspace(high, low, count))[self.episode, None])
 
+        self._has_dead_band = perturbation.dead_band > 0
+        self._dead_band = np.zeros((len(self.episode), 0))
+        if self._has_dead_band:
+            self._dead_band = spread(0, perturbation.dead_band) * command_range / 2
         self._distorts = perturbation.gain != (1, 1) or bool(perturbation.load)
         self.gain = spread(*perturbation.gain)
         loads = [spread(-size, size) for size in perturbation.load * series.commands.std(axis=0)]
@@ -90,6 +96,10 @@ class Plants:
         if self._blend.shape[1] > 1:
             self._sent = np.concatenate([commands[:, None], self._sent[:, :-1]], axis=1)
             commands = np.einsum("rl,rlw->rw", self._blend, self._sent)
+        if self._has_dead_band:
+            commands = commands - np.clip(
+                commands - self._series.rest, -self._dead_band, self._dead_band
+            )
         if self._distorts:
             commands = commands * self.gain + self._offset
         noise = self._pool[self._rng.integers(_POOL) :].take(self.episode, axis=0)
@@ -117,6 +127,7 @@ class Plants:
             "gain",
             "delay",
             "_offset",
+            "_dead_band",
             "_blend",
             "_sent",
         ):

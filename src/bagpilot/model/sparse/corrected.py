@@ -55,8 +55,8 @@ class CorrectedDynamics(SparseDynamics):
         inputs, wanted = own._inputs(states, series.commands[rows]), misses / sizes
         own.network = Network(inputs.shape[1], len(sizes), rng)
         for steps, allowed in _STAGES:
-            own.network.fit(inputs[~held_out].T, wanted[~held_out].T, steps, rng)
-            left = np.square(wanted - own.network(inputs.T).T)[held_out].mean(axis=0)
+            own.network.fit(inputs[~held_out], wanted[~held_out], steps, rng)
+            left = np.square(wanted - own.network(inputs))[held_out].mean(axis=0)
             left /= np.square(wanted[held_out]).mean(axis=0) + 1e-300
             if left[rough].min() > allowed:
                 return []
@@ -76,7 +76,7 @@ class CorrectedDynamics(SparseDynamics):
         return super().members(count, rng, spread * self._left.max())
 
     def pushes(self, states: Floats, commands: Floats) -> Floats:
-        return np.ascontiguousarray(self.network(self._inputs(states, commands).T).T * self._sizes)
+        return np.asarray(self.network(self._inputs(states, commands)) * self._sizes)
 
     def describe(self) -> list[str]:
         gain = 1 - self._left.min()

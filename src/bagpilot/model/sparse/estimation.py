@@ -36,7 +36,7 @@ def by_regression(rows: Rows, memory: Memory, scales: Scales, products: list[Pro
     terms, weights, errors = [], [], changes.copy()
     for output, target in enumerate(targets):
         most = min(constants.MAX_TERMS, len(states) // constants.ROWS_A_TERM + 1)
-        picks = [0, *shortlist(smoothed, smoothed[:1], ones, target, costs, most)]
+        picks = [0, *shortlist(smoothed, smoothed**2, smoothed[:1], ones, target, costs, most)]
         fitted = np.linalg.lstsq(smoothed[picks].T, target, rcond=1e-7)[0]
         terms += [Term(output, products[pick]) for pick in picks]
         weights += list(fitted)
@@ -91,7 +91,7 @@ def gauss_newton(before: FilterPass, choose: bool = False) -> FilterPass:
     )
     step = -equations.weights
     step[kept] += solve(gram[np.ix_(kept, kept)], moments[kept])
-    for length in (1, 0.3, 0.1):
+    for length in (1, 0.25):
         after = FilterPass(_with_weights(equations, equations.weights + length * step), rows)
         if penalised(after) < penalised(before) + (length < 1) * _prices(after):
             return after
@@ -164,11 +164,13 @@ def _promising(
     alike = mixing**2 > constants.ALIKE**2 * np.outer(np.diag(mixing), np.diag(mixing))
     counts = np.bincount([term.output for term in equations.terms], minlength=len(plant))
     room = min(constants.MAX_TERMS, len(leading) // constants.ROWS_A_TERM + 2) - counts
-    offered = []
+    offered, squares = [], np.square(values)
     for output in np.flatnonzero(room > 0):
         own = [products.index(term.product) for term in equations.terms if term.output == output]
         most = min(room[output], constants.SHORTLIST)
-        picks = shortlist(values, values[own], 1 / sizes[:, output], pushes[:, output], costs, most)
+        picks = shortlist(
+            values, squares, values[own], 1 / sizes[:, output], pushes[:, output], costs, most
+        )
         takers = np.flatnonzero(alike[output] & (room > 0)).tolist()
         offered += [Term(taker, products[pick]) for pick in picks for taker in takers]
     known = set(equations.terms)

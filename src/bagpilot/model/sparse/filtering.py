@@ -14,7 +14,7 @@ from bagpilot.model.series import Series
 from bagpilot.model.sparse import kalman
 from bagpilot.model.sparse.memory import Memory
 from bagpilot.model.sparse.noise import Noise
-from bagpilot.model.sparse.terms import Term, pack
+from bagpilot.model.sparse.terms import Term, pack, widened
 from bagpilot.model.stops import Stops
 
 
@@ -49,10 +49,12 @@ class Equations:
         terms = tuple(compress(self.terms, kept))
         return replace(self, memory=memory, terms=terms, weights=self.weights[kept])
 
-    def reduced(self) -> Equations:
-        """With no more memory than its terms need."""
+    def finished(self) -> Equations:
+        """With no more memory than its terms need, and with terms that reach as far as is safe."""
         variables = (factor.variable for term in self.terms for factor in term.product)
-        return replace(self, memory=self.memory.reduced_to(variables))
+        return replace(
+            self, memory=self.memory.reduced_to(variables), terms=tuple(map(widened, self.terms))
+        )
 
 
 @dataclass(frozen=True)
@@ -152,10 +154,14 @@ class FilterPass:
     def normal_equations(self) -> tuple[Floats, Floats]:
         """`gram @ weights = moments`, with a weak prior that keeps every weight finite."""
         equations = self.equations
-        slopes = self._slopes * np.sqrt(self._trust)[:, None, None]
-        slopes = slopes.reshape(-1, len(equations.terms))
-        gram = slopes.T @ slopes
-        moments = gram @ equations.weights + self._gradients().sum(axis=0)
+        slopes, doubted = self._slopes.reshape(-1, len(equations.terms)), self._trust < 1
+        spared = self._slopes[doubted] * np.sqrt(1 - self._trust[doubted])[:, None, None]
+        spared = spared.reshape(-1, len(equations.terms))
+        gram = slopes.T @ slopes - spared.T @ spared
+        moments = (
+            gram @ equations.weights
+            + (self._errors[:, :, 0] * self._trust[:, None]).ravel() @ slopes
+        )
         unit = equations.scales.unit[[term.output for term in equations.terms]]
         return gram + np.diag(
             (constants.LARGEST_WEIGHT * unit) ** -2 + 1e-12 * np.diag(gram)
@@ -164,13 +170,10 @@ class FilterPass:
     def gradients_by_piece(self) -> Floats:
         """(pieces, terms)."""
         begins = np.flatnonzero(np.diff(self.rows.pieces, prepend=-1))
-        parts = np.add.reduceat(self._gradients(), begins)
+        errors = self._errors[:, :, 0] * self._trust[:, None]
+        parts = np.add.reduceat(np.einsum("ro,rot->rt", errors, self._slopes), begins)
         # Mirror images share their piece.
         numbers = np.unique(self.rows.pieces[begins], return_inverse=True)[1]
         totals = np.zeros((numbers.max() + 1, parts.shape[1]))
         np.add.at(totals, numbers, parts)
         return totals
-
-    def _gradients(self) -> Floats:
-        errors = self._errors[:, :, 0] * self._trust[:, None]
-        return np.asarray(np.einsum("ro,rot->rt", errors, self._slopes))

@@ -25,7 +25,9 @@ class SparseFunction:
             products = [*chosen, *library.candidates(chosen, rng)]
             values = evaluate(products, memory, inputs[some])
             costs = prices(products, len(some))
-            picks = shortlist(values, values[:1], np.ones(len(some)), targets[some], costs, most)
+            picks = shortlist(
+                values, values**2, values[:1], np.ones(len(some)), targets[some], costs, most
+            )
             chosen = [(), *(products[pick] for pick in picks)]
         values = evaluate(chosen, memory, inputs[rows])
         self._weights = np.linalg.lstsq(values.T, targets[rows], rcond=None)[0]

@@ -46,9 +46,11 @@ def search(series: Series, rng: np.random.Generator) -> dict[str, Equations]:
         simpler = [fit.equations for fit in best[: order - 1]]
         fits = _fits(series, rows, scales, order, commands if order > 2 else narrow, simpler, rng)
         best = [_better(*pair, constants.CLEARLY) for pair in zip(best or fits, fits, strict=True)]
-        for equations in (fit.equations.reduced() for fit in best):
+        for equations in (fit.equations.finished() for fit in best):
             kind = "linear" if all(term.linear for term in equations.terms) else "nonlinear"
             found[f"{kind}, {_MEMORY[min(equations.memory.order, 3)]}"] = equations
+        if order > 1 and not any(fit in fits for fit in best):
+            break
         noise = best[-1].equations.noise
         if (np.diag(noise.plant) + noise.sensor < np.square(constants.EXPLAINED * unit)).all():
             break

@@ -8,16 +8,23 @@ _INDEPENDENT = 1e-8  # the share of a column's energy that the others must leave
 
 
 def shortlist(
-    values: Floats, used: Floats, weights: Floats, target: Floats, prices: Floats, most: int
+    values: Floats,
+    squares: Floats,
+    used: Floats,
+    weights: Floats,
+    target: Floats,
+    prices: Floats,
+    most: int,
 ) -> list[int]:
     """The (candidates, rows) `values` that best explain `target` beside the (some, rows) `used`.
 
     Orthogonal least squares. `weights` scales each row of the regressors, not of the target.
+    `squares` are those of `values`.
     """
     basis = np.linalg.qr((used * weights).T)[0]
     target = target - basis @ (basis.T @ target)
     projected = values @ (np.column_stack([basis, target]) * weights[:, None])
-    energy = np.einsum("ij,ij,j->i", values, values, weights**2)
+    energy = squares @ weights**2
     overlap, length = projected[:, -1], energy - np.square(projected[:, :-1]).sum(axis=1)
     error = target @ target + 1e-300
     picks: list[int] = []

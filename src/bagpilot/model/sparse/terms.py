@@ -54,21 +54,35 @@ class Term(NamedTuple):
         return all(factor.linear for factor in self.product)
 
 
+def widened(term: Term) -> Term:
+    """A variable times bounded factors cannot run away, so it may reach as far as a linear term."""
+    free = [f for f in term.product if f.shape != SINE and not f.bends]
+    if len(free) != 1 or free[0].linear:
+        return term
+    reach = constants.LINEAR_REACH * (free[0].high - free[0].low)
+    wide = free[0]._replace(low=free[0].low - reach, high=free[0].high + reach)
+    return Term(term.output, tuple(wide if f == free[0] else f for f in term.product))
+
+
 def pack(terms: Sequence[Term], memory: Memory) -> tuple[Floats, Ints]:
     """The factors and the terms, as the kernels take them."""
+    return _packed([term.output for term in terms], [term.product for term in terms], memory)
+
+
+def _packed(outputs: list[int], products: Sequence[Product], memory: Memory) -> tuple[Floats, Ints]:
     numbers: dict[Factor, int] = {}
-    rows = [
-        [term.output, *(numbers.setdefault(f, len(numbers) + 1) for f in term.product)]
-        + [0] * (MAX_FACTORS - len(term.product))
-        for term in terms
-    ]
-    factors = [[0.0] * 6] + [[memory.places[f.variable], *f[1:6]] for f in numbers]
-    return np.array(factors, float), np.array(rows, np.uint32).reshape(-1, 1 + MAX_FACTORS)
+    rows = np.zeros((len(products), 1 + MAX_FACTORS), np.uint32)
+    rows[:, 0] = outputs
+    places = [(row, 1 + slot) for row, own in enumerate(products) for slot in range(len(own))]
+    if places:
+        used = [numbers.setdefault(f, len(numbers) + 1) for product in products for f in product]
+        rows[tuple(zip(*places, strict=True))] = used
+    return np.array([[0.0] * 6] + [[memory.places[f.variable], *f[1:6]] for f in numbers]), rows
 
 
 def evaluate(products: Sequence[Product], memory: Memory, states: Floats) -> Floats:
     """(products, rows)."""
-    return kernels.evaluate(*pack([Term(0, product) for product in products], memory), states)
+    return kernels.evaluate(*_packed([0] * len(products), products, memory), states)
 
 
 @dataclass(frozen=True)
