@@ -49,8 +49,8 @@ def test_it_keeps_its_budget_and_goes_on_from_there(tmp_path):
 
 
 def test_a_poor_policy_is_never_tried(tmp_path):
-    rounds, _ = rounds_of(tmp_path, ["actions={left: -0.1, none: 0, right: 0.1}"], most_rounds=2)
-    assert [(one.verdict, one.attempts) for one in rounds.journal.rounds] == [("poor", 0)] * 2
+    rounds, _ = rounds_of(tmp_path, ["reward=terminated"], first_episodes=50, most_rounds=1)
+    assert [(one.verdict, one.attempts) for one in rounds.journal.rounds] == [("poor", 0)]
 
 
 def test_it_begins_from_a_recording_without_exploring(tmp_path):

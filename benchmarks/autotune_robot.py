@@ -1,0 +1,41 @@
+"""`autotune --robot` on the furuta's stand-in, which nobody puts back or holds."""
+
+import time
+
+from robot_bench import bagpilot, load, parser, probe_in
+
+import bagpilot as package
+
+
+def main() -> None:
+    options = parser(__doc__, domain=31)
+    options.add_argument("--first", type=int, default=5000, help="the first seed")
+    options.add_argument("--runs", type=int, default=10)
+    options.add_argument("--set", action="append", default=[])
+    given = options.parse_args()
+    task = package.load_task("furuta")
+    for seed in range(given.first, given.first + given.runs):
+        with probe_in(given.domain, 420) as probe:
+            probe.start(
+                "simulator", task="furuta", mode="standin", put_back=False, seed=seed, rate=100.0
+            )
+            sets = [f"--set={override}" for override in given.set]
+            began = time.monotonic()
+            result = bagpilot(
+                probe, "autotune", "furuta", "-o", "run", "--robot", "--arm", "--budget=120",
+                "--namespace=robot", f"--seed={seed}", *sets,
+            )  # fmt: skip
+            seconds = time.monotonic() - began
+            policy = package.load_policy(probe.folder / result["policy"])
+        # While armed, the bridge would have stopped at the limit, which lies inside the stops.
+        print(
+            f"seed {seed}: {result['verdict']} after {result['rounds']} round(s), "
+            f"{result['robot_seconds']:.0f} s of motion, {seconds:.0f} s in all; stops "
+            f"{result['stops']}; {package.evaluate(task, policy, 10, seed).success_rate:.0%} in "
+            f"the world; {load()}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
