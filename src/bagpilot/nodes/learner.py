@@ -75,13 +75,14 @@ class Learner(Program[LearnerNodeParameters]):
         for recording in given.data:
             if not Path(recording).exists():
                 raise BagpilotError(f"data: {recording} does not exist")
-        self._robots = [_Robot(self, namespace) for namespace in given.robots or [""]]
         self._confirmation = VectorWriter(topics.RECORDED_FIELDS)
         self._job: TrainingJob | None = None
         self._episodes = self._transitions = self._gaps = self._policies = self._trained_at = 0
         self._problem = ""
         self._rounds = self._link(folder) if given.out or given.most_rounds(self.task) > 1 else None
         self._bag = BagWriter(self._rounds.bag if self._rounds else folder, self.task)
+        # Last, since a bridge takes these topics to mean that the learner listens.
+        self._robots = [_Robot(self, namespace) for namespace in given.robots or [""]]
         self._busy = self._rounds is not None  # no episode should begin
         if self._rounds:
             self._rounds.ask([])
