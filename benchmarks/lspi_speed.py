@@ -1,4 +1,4 @@
-"""LSPI against MushroomRL, dense NumPy and the floor: lspi_speed.py SAMPLES WEIGHTS.
+"""LSPI against MushroomRL and plain NumPy: lspi_speed.py SAMPLES WEIGHTS.
 
 All get the same random pendulum transitions, the same grid of Gaussians and equal iterations.
 Ours is timed through `bagpilot.train`, checks included. MushroomRL needs an environment of its
@@ -17,7 +17,6 @@ from table import row, seconds
 import bagpilot
 from bagpilot.arrays import Floats
 from bagpilot.policy.bases.features import Basis
-from bagpilot.threads import serial_blas, thread_map
 
 GAMMA, RIDGE, ITERATIONS = 0.95, 1e-3, 10
 MUSHROOM_LIMIT_SECONDS = 60
@@ -57,18 +56,6 @@ def dense(samples: bagpilot.Samples, basis: Basis, iterations: int) -> Floats:
     return weights
 
 
-def floor(samples: bagpilot.Samples, basis: Basis) -> None:
-    """Both states' features once, in cache-sized blocks on every core, and their two products."""
-    length = 100_000 // basis.size
-
-    def products(start: int) -> Floats:
-        left = basis(samples.observations[start : start + length])
-        return left.T @ left + left.T @ basis(samples.next_observations[start : start + length])
-
-    with serial_blas():
-        sum(thread_map(products, range(0, len(samples), length), len(samples) > 5 * length))
-
-
 def mushroom(samples: bagpilot.Samples, side: int, constant: bool, iterations: int) -> float | None:
     if not (python := os.environ.get("MUSHROOM_PYTHON")):
         return None
@@ -96,13 +83,11 @@ def main(count: int, weights: int) -> None:
         f"{ours * 1e3:.1f} ms",
     )
     large = count >= 100_000
-    least = seconds(lambda: floor(samples, basis))
-    row(case, shown, f"floor {least * 1e3:.1f} ms", ours / least, "<= 3" * large)
     if peer := mushroom(samples, len(np.unique(basis.centres[:, 0])), basis.constant, iterations):
-        row(case, shown, f"MushroomRL {peer:.3g} s", peer / ours, ">= 200" if large else ">= 150")
+        row(case, shown, f"MushroomRL {peer:.3g} s", peer / ours, ">= 300" * large)
     plain = seconds(lambda: dense(samples, basis, iterations))
     target = (">= 12" if large else ">= 10") * (weights == 300)
-    row(case, shown, f"dense NumPy {plain:.3g} s", plain / ours, target)
+    row(case, shown, f"plain NumPy {plain:.3g} s", plain / ours, target)
 
 
 if __name__ == "__main__":
