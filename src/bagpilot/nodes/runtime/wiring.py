@@ -25,10 +25,6 @@ def message_class(name: str) -> Any:
         ) from None
 
 
-def type_name(kind: Any) -> str:
-    return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
-
-
 def subscribe_quietly(node: Any, *arguments: Any, **options: Any) -> Any:
     """As `create_subscription`, where a publisher of another QoS is not worth a warning."""
     events = SubscriptionEventCallbacks(use_default_callbacks=False)
