@@ -19,7 +19,7 @@ ENCODERS = (
 )
 # Time-outs that a busy machine keeps; the rule on frozen readings has its default.
 COMMON = [ENCODERS, "world.noise=null", "ready=null", "max_age=0.6", "command.timeout=0.6"]
-DAMPED = "world.mechanics.pole={friction: 0.005}"
+DAMPED = "world.mechanics.pole={friction: 0.02}"
 CASES = {
     "balancing": (
         "cartpole_rail",
@@ -46,7 +46,12 @@ def answer(publisher: Any, law: Any, counts: dict[str, Any], message: Any) -> No
     reading = [state[name] for name in ("x", "angle", "speed", "rate")]
     counts["steps"] += state["step"] > 0
     counts["repeated"] += reading == counts["last"]
-    counts["last"] = reading
+    counts["last"], counts["at"] = reading, time.monotonic()
+
+
+def ended(counts: dict[str, dict[str, Any]], deadline: float) -> bool:
+    """At the deadline, or once a robot's states have ceased."""
+    return time.monotonic() > min(deadline, *(count["at"] + 5 for count in counts.values()))
 
 
 def main() -> None:
@@ -58,14 +63,14 @@ def main() -> None:
         for name, (task, overrides, law) in CASES.items():
             robots[name] = stack.enter_context(rig.Rig(probe, task, COMMON + overrides, name))
             robots[name].stand_in(rate=20, seed=5000).start("bridge", "watchdog")
-            counts[name] = {"steps": 0, "repeated": 0, "last": None}
+            counts[name] = {"steps": 0, "repeated": 0, "last": None, "at": math.inf}
             actions = probe.node.create_publisher(JointState, f"/{name}/action", 10)
             take = partial(answer, actions, law, counts[name])
             probe.node.create_subscription(JointState, f"/{name}/state", take, 10)
         for robot in robots.values():
             robot.arm()
         began = time.monotonic()
-        probe.spin(given.seconds)
+        probe.until(lambda: ended(counts, began + given.seconds), given.seconds + 1)
         for name, robot in robots.items():
             stops = [line for line in robot.nodes["bridge"].output().splitlines() if "stop" in line]
             print(
