@@ -94,7 +94,7 @@ def trial(robot: Any, cause: str, number: int, clock: Any) -> tuple[float, bool]
     if cause in E_STOPS:
         made.publish(Bool(data=True))
     elif cause == "rival speaks":
-        made.publish(Float64MultiArray(data=[0.0]))
+        made.publish(Float64MultiArray(data=[2.0]))
     elif cause in CLOCKS:
         clock.runs, clock.offset = cause != CLOCKS[0], clock.offset - 10**11 * (cause == CLOCKS[1])
     elif cause in SIGNALS:

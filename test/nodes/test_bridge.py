@@ -90,7 +90,7 @@ def test_an_estop_of_any_qos_or_a_joystick_that_speaks_takes_the_robot(robot):
         assert robot.rests(0.2)
     assert_stops(
         robot,
-        lambda: joystick.publish(Float64MultiArray(data=[0.0])),
+        lambda: joystick.publish(Float64MultiArray(data=[2.0])),
         "handed over: /robot/viewer publishes",
     )
     assert not re.search(
