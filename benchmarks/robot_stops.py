@@ -176,9 +176,9 @@ def nodes_alone(probe: Any, causes: list[str], trials: int) -> None:
             assert not robot.commands.all(), "a command came before arming"
             results = [trial(robot, cause, number, clock) for number in range(trials)]
             set_going(robot)
+            report(cause, results)
         if clock:
             probe.node.destroy_timer(clock.timer)
-        report(cause, results)
 
 
 def process_group(probe: Any, trials: int) -> None:

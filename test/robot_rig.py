@@ -90,6 +90,7 @@ class Rig:
         for process in self.nodes.values():
             process.end()
             self.probe.processes.remove(process)
+        self.probe.let_nodes_leave()
         self.probe.forget_clients()
         self.node.destroy_node()
 

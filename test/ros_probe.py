@@ -65,10 +65,16 @@ class Probe:
     def __exit__(self, *_):
         for process in self.processes:
             process.end(signal.SIGTERM)
-        time.sleep(0.1)  # Fast DDS can hang if it shuts down while it handles a node's leaving
+        self.let_nodes_leave()
         self._executor.shutdown()
         self.node.destroy_node()
         rclpy.shutdown(context=self._context)
+
+    def let_nodes_leave(self):
+        """Fast DDS can hang if we destroy anything while it handles a node's leaving."""
+        seen = None
+        while seen != (seen := sorted(self.node.get_node_names_and_namespaces())):
+            time.sleep(0.15)
 
     def run(self, *command):
         self.processes.append(Process(command, self.folder))
