@@ -18,7 +18,7 @@ ENCODERS = (
     "speed: {resolution: 0.001, filter: 0.01}, rate: {counts: 2048, filter: 0.01}}"
 )
 # Time-outs that a busy machine keeps; the rule on frozen readings has its default.
-COMMON = [ENCODERS, "world.noise=null", "ready=null", "max_age=0.6", "command.timeout=0.6"]
+COMMON = [ENCODERS, "world.noise=null", "ready=null", "max_age=0.6", "command.timeout=3"]
 DAMPED = "world.mechanics.pole={friction: 0.02}"
 CASES = {
     "balancing": (

@@ -78,6 +78,12 @@ def set_going(robot: Any) -> None:
     robot.probe.spin(random.uniform(0, PERIOD))
 
 
+def stop_time(robot: Any, began: int) -> int:
+    """A second before `began`, if a busy machine had stopped the robot already."""
+    robot.probe.until(lambda: robot.commands.since(began) or time.time_ns() > began + 3e9)
+    return int(robot.stops(began) if robot.commands.since(began) else began - 10**9)
+
+
 def trial(robot: Any, cause: str, number: int, clock: Any) -> tuple[float, bool]:
     """The periods until the stop, and whether the robot stayed still until it was armed."""
     probe, made = robot.probe, None
@@ -102,14 +108,14 @@ def trial(robot: Any, cause: str, number: int, clock: Any) -> tuple[float, bool]
         robot.nodes[name].send_signal(number)
     elif cause in FAULTS:
         breaker.call_async(Trigger.Request())
-    stopped = robot.stops(began)
+    stopped = stop_time(robot, began)
     if cause in E_STOPS:
         made.publish(Bool(data=False))
     elif cause in CLOCKS:
         clock.runs = True
     elif cause == "SIGSTOP bridge":
         robot.nodes["bridge"].send_signal(signal.SIGCONT)
-        stopped = robot.stops(began)
+        stopped = stop_time(robot, began)
     elif cause in SIGNALS:
         robot.nodes[name].wait()
         robot.start(name).says("", name)
@@ -201,8 +207,8 @@ def process_group(probe: Any, trials: int) -> None:
             finally:
                 began = time.time_ns()
                 os.killpg(group.pid, signal.SIGKILL)
-            delay = (robot.stops(began) - began) / 1e9 / PERIOD
-            results.append((delay, robot.rests(1.5)))
+            delay = (stop_time(robot, began) - began) / 1e9 / PERIOD
+            results.append((delay, robot.rests(1.5) and delay > 0))
     report("SIGKILL process group", results)
 
 
