@@ -12,7 +12,7 @@ from bagpilot.model.prediction import Errors, predict
 from bagpilot.model.series import Series
 from bagpilot.model.structure import Structure
 
-CLOSED_LOOP = 0.5  # `feedback` is near 0 for random commands, and near 1 for a controller's
+CLOSED_LOOP = 0.25  # of `feedback`: random commands have 0, and a controller without dither has 1
 _OWN_PAST = 40  # periods
 _ROWS = 20_000  # enough for any of these statistics
 
@@ -85,7 +85,8 @@ def feedback_and_excitation(series: Series) -> tuple[Floats, Floats]:
 
     news, left = unexplained(own), unexplained([*own, *(signals[rows - lag] for lag in lags)])
     varies = np.ptp(commands, axis=0) > 0
-    feedback = np.clip(1 - left / (news + 1e-300), 0, 1)
+    chance = 4 * np.sqrt(2 * signals.shape[1] * len(lags)) / len(rows)  # standard deviations
+    feedback = np.clip(1 - left / (news + 1e-300) - chance, 0, 1)
     excitation = np.sqrt(np.minimum(left / (commands.var(axis=0) + 1e-300), 1))
     return feedback * varies, excitation * varies
 

@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from bagpilot.arrays import Bools, Floats, Ints
-from bagpilot.model.sparse.kernels import SINE, compiled, factor_of
+from bagpilot.model.rigid_body.compiling import kernel, subroutine
+from bagpilot.model.sparse.kernels import SINE, factor_of
 
 
-@compiled
+@subroutine
 def _add_product(left: Floats, right: Floats, sign: float, total: Floats) -> None:
     """`total += sign * left @ right`, over as many rows of `right` as `left` has columns."""
     for row in range(left.shape[0]):
@@ -19,14 +20,14 @@ def _add_product(left: Floats, right: Floats, sign: float, total: Floats) -> Non
                     total[row, column] += weight * right[inner, column]
 
 
-@compiled
+@subroutine
 def _transpose(matrix: Floats, out: Floats) -> None:
     for row in range(out.shape[0]):
         for column in range(out.shape[1]):
             out[row, column] = matrix[column, row]
 
 
-@compiled
+@subroutine
 def _carry(matrix: Floats, moving: int, changes: Floats) -> None:
     """Move the rows of `matrix` on by a period, as a hidden state's entries move."""
     count = len(changes)
@@ -40,7 +41,7 @@ def _carry(matrix: Floats, moving: int, changes: Floats) -> None:
                 matrix[row, column] += changes[row, column]
 
 
-@compiled
+@subroutine
 def _inverse_root(covariance: Floats, sensor: Floats, root: Floats, inverse: Floats) -> float:
     """Invert the Cholesky factor of the outputs' covariance; give its log determinant."""
     logarithm = 0.0
@@ -62,7 +63,7 @@ def _inverse_root(covariance: Floats, sensor: Floats, root: Floats, inverse: Flo
     return 2 * logarithm
 
 
-@compiled
+@kernel
 def kalman_filter(
     factors: Floats,
     terms: Ints,
@@ -164,7 +165,7 @@ def kalman_filter(
     return logarithms
 
 
-@compiled
+@subroutine
 def _carry_back(matrix: Floats, moving: int, jacobian_t: Floats, gathered: Floats) -> None:
     """Apply a period's transposed step to `matrix`. `gathered` gets the changes' part."""
     count = len(gathered)
@@ -179,7 +180,7 @@ def _carry_back(matrix: Floats, moving: int, jacobian_t: Floats, gathered: Float
     _add_product(jacobian_t, gathered, 1.0, matrix)
 
 
-@compiled
+@kernel
 def backward_pass(
     moving: int, fresh: Bools, errors: Floats, whiteners: Floats, gains: Floats, jacobians: Floats
 ) -> tuple[Floats, Floats, Floats, Floats, Floats]:

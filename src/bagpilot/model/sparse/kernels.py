@@ -12,14 +12,12 @@ import numpy as np
 from numba import njit
 
 from bagpilot.arrays import Floats, Ints
+from bagpilot.model.rigid_body.compiling import kernel
 
 RAMP, SIZE, SINE = 0, 1, 2
 
-compiled = njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
-_inlined = njit(inline="always", error_model="numpy")
 
-
-@_inlined
+@njit(inline="always")
 def factor_of(factors: Floats, index: int, value: float) -> tuple[float, float]:
     """A factor, and its slope unless it is a sine."""
     shape, scale = factors[index, 1], factors[index, 5]
@@ -32,7 +30,7 @@ def factor_of(factors: Floats, index: int, value: float) -> tuple[float, float]:
     return offset * scale, slope
 
 
-@compiled
+@kernel
 def evaluate(factors: Floats, terms: Ints, states: Floats) -> Floats:
     """(terms, rows), without their weights."""
     values = np.ones((len(factors), len(states)))
@@ -47,7 +45,7 @@ def evaluate(factors: Floats, terms: Ints, states: Floats) -> Floats:
     return products
 
 
-@compiled
+@kernel
 def advance(
     factors: Floats,
     terms: Ints,

@@ -14,6 +14,7 @@ from bagpilot.model.sparse.memory import CHANGE, COMMAND, LAGGED, OUTPUT, Variab
 from bagpilot.model.sparse.terms import Factor, Term
 
 _TOO_FAST = 0.05  # what a period leaves of a mode that is over within it
+_NO_OVERSHOOT = 0.9  # damping that a fit cannot tell from critical
 _TOO_SLOW = 3  # recorded runs: a longer time constant cannot be told from none
 
 
@@ -63,6 +64,8 @@ def _mode(pole: complex, period: float, longest: float) -> str:
     rate, turn = math.log(abs(pole)), abs(np.angle(pole))
     if turn * longest > 1:
         hertz, damping = math.hypot(rate, turn) / math.tau / period, -rate / math.hypot(rate, turn)
+        if damping > _NO_OVERSHOOT:
+            return f"two time constants of about {1 / (math.tau * hertz):.3g} s"
         return f"an oscillation of {hertz:.3g} Hz with damping {damping:.2g}"
     if abs(rate) * longest < 1:
         return "an integrator"
