@@ -41,7 +41,7 @@ def test_predicts_another_recording_with_no_reward(cli, task, tmp_path):
     assert result["rmse"]["y"] == pytest.approx(np.sqrt(np.mean((table["y"] - levels)[free] ** 2)))
     assert result["rmse"]["y"] < 0.2 * levels.std()
     assert table["dy"][6:] == pytest.approx(np.diff(table["y"])[5:] / 2, abs=1e-6)
-    assert any("time constant" in line for line in result["model"])
+    assert result["model"][0].startswith("Order 2,")
     assert "is not a prediction" in cli.refusal(
         "identify", "tanks.yaml", "fit.csv", "-o", "test.csv"
     )

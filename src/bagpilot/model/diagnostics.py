@@ -86,7 +86,8 @@ def feedback_and_excitation(series: Series) -> tuple[Floats, Floats]:
     news, left = unexplained(own), unexplained([*own, *(signals[rows - lag] for lag in lags)])
     varies = np.ptp(commands, axis=0) > 0
     chance = 4 * np.sqrt(2 * signals.shape[1] * len(lags)) / len(rows)  # standard deviations
-    feedback = np.clip(1 - left / (news + 1e-300) - chance, 0, 1)
+    rounding = 1e-10 * commands.var(axis=0) + 1e-300
+    feedback = np.clip((news - left) / (news + rounding) - chance, 0, 1)
     excitation = np.sqrt(np.minimum(left / (commands.var(axis=0) + 1e-300), 1))
     return feedback * varies, excitation * varies
 
