@@ -10,7 +10,7 @@ import argparse
 import json
 import time
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean, median
 from typing import Any
@@ -90,6 +90,8 @@ def measure(name: str, seed: int, options: argparse.Namespace) -> dict[str, Any]
         success, score = outcome.success_rate, outcome.mean_return
         works = success == 1 if case.score is None else score >= case.score
         return {**row, "success": float(success), "score": float(score), "works": bool(works)}
+    if options.steps:
+        plant = replace(plant, overrides=(f"max_steps={options.steps}",))
     ours, tuned = (
         plant.run(policy, options.tests or 20, seed + 10**6)
         for policy in (result.policy, plant.reference())
@@ -131,6 +133,7 @@ def main() -> None:
     parser.add_argument("--sets", type=int, default=20, help="data sets for each case")
     parser.add_argument("--first", type=int, default=5000, help="the first seed")
     parser.add_argument("--tests", type=int, help="episodes that try each policy")
+    parser.add_argument("--steps", type=int, help="periods in a plant's test episode")
     parser.add_argument("--algorithm")
     parser.add_argument("--log", type=Path, help="add a line of JSON for each run to this file")
     parser.add_argument("--keep", type=Path, help="save the policies in this folder")

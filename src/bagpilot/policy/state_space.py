@@ -1,15 +1,16 @@
 """A linear controller with memory, such as an observer with state feedback."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from bagpilot.arrays import Floats
 from bagpilot.errors import BagpilotError
+from bagpilot.policy.agents import Agent
 from bagpilot.policy.base import Arrays, Policy, PolicyInfo
 from bagpilot.policy.batch import BatchPolicy
-from bagpilot.task.actions import Actions
+from bagpilot.task.actions import Action, Actions
 from bagpilot.task.expressions import Expression, wrap
 
 
@@ -31,6 +32,7 @@ class StateSpacePolicy(BatchPolicy):
 
     kind = "state_space"
     format = 2
+    _agent: Agent | None = None
 
     def __init__(
         self,
@@ -56,6 +58,11 @@ class StateSpacePolicy(BatchPolicy):
             or weights.shape[-2:] != (inputs + self._space.width + order, self._space.width + order)
         ):
             raise BagpilotError("the weights do not fit the observations, features and command")
+
+    def act(self, observation: Sequence[float]) -> Action:
+        """The next step of one endless episode. `start` gives an agent that begins afresh."""
+        self._agent = self._agent or self.start()
+        return self._agent.act(observation)
 
     def initial_memory(self, count: int) -> Floats:
         memory = np.zeros((count, self._state_from + self.start_weights.shape[1]))
@@ -126,5 +133,5 @@ class StateSpacePolicy(BatchPolicy):
             raise ValueError("its arrays have the wrong number of axes")
         policy = cls(info, settings["angles"], settings["features"], limits, start, weights)
         with np.errstate(all="ignore"):
-            policy.act([high for _, high in info.data_range.values()])  # the features must fit
+            policy.start().act([high for _, high in info.data_range.values()])  # the features must fit
         return policy

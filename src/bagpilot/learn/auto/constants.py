@@ -20,6 +20,7 @@ OUTSIDE = 0.2  # shortfall of a step beyond the recording, where a limit there w
 GAIN = (0.85, 1.2)  # a battery's charge, a payload
 LOAD = 0.1  # standard deviations of the recorded commands: a slope, a bias, a draught
 BIAS = 0.1  # standard deviations of a recorded signal: a sensor that is mounted askew
+DEAD_BAND = 0.04  # of half the range: large random commands hide what small ones meet
 LATENCY = 0.03  # seconds that a robot's topics add, which a simulator's recording lacks
 LATENCY_PERIODS = 0.6  # at most
 

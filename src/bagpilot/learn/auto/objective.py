@@ -70,7 +70,11 @@ class Objective:
         self._biases = self.tracks * constants.BIAS * goal.space.scale * others
         latency = min(constants.LATENCY, constants.LATENCY_PERIODS * task.period)
         self.perturbation = replace(
-            HARSH, gain=constants.GAIN, load=constants.LOAD, delay=(0, latency)
+            HARSH,
+            gain=constants.GAIN,
+            load=constants.LOAD,
+            dead_band=constants.DEAD_BAND,
+            delay=(0, latency),
         )
 
     def shortfall(self, rewards: Floats) -> Floats:
