@@ -133,5 +133,5 @@ class StateSpacePolicy(BatchPolicy):
             raise ValueError("its arrays have the wrong number of axes")
         policy = cls(info, settings["angles"], settings["features"], limits, start, weights)
         with np.errstate(all="ignore"):
-            policy.start().act([high for _, high in info.data_range.values()])  # the features must fit
+            policy.start().act([high for _, high in info.data_range.values()])
         return policy
