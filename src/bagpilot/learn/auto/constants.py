@@ -53,6 +53,7 @@ POPULATION = 56
 TUNING_EPISODES = 6
 GUESSES = 160  # at most
 GUESS_EPISODES = 4
+GUESS_APART = 0.5  # standard deviations between the values of one setting, which mostly go together
 ELITE = 8
 
 # Decisions, for the policies without memory.
@@ -99,9 +100,9 @@ TUNING = {
     "command": ("command", -1.5, 1.0),
     "effort": ("command", 0.0, 1.3),  # the command's change
     # The filter's variances. Those of outputs are shares of what a prediction leaves.
-    "sensor noise": ("output", 0.5, 0.8),
-    "command noise": ("", -3.0, 1.0),
-    "output noise": ("", -1.3, 1.0),
+    "sensor noise": ("output", 0.3, 0.8),
+    "command noise": ("", -2.3, 1.2),
+    "output noise": ("", -1.0, 1.0),
     "load drift": ("", -4.5, 1.3),
     "output drift": ("", -3.5, 1.0),
     # A large error is followed as if it were this large, so that a far set point asks no leap.

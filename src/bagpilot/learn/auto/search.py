@@ -27,7 +27,9 @@ class Search:
         designer = Designer(selection, fit_linear_model(selection))
         episodes = constants.GUESS_EPISODES
         count = min(steps // (episodes * selection.screening_horizon), constants.GUESSES)
-        guesses = selection.rng.standard_normal((count, len(_prior(designer))))
+        sizes = [designer.sizes[each] for each, *_ in constants.TUNING.values()]
+        guesses = np.repeat(selection.rng.standard_normal((count, len(sizes))), sizes, axis=1)
+        guesses += constants.GUESS_APART * selection.rng.standard_normal(guesses.shape)
         guesses[0] = 0
         order = np.argsort(-_scores(selection, designer, guesses, episodes), kind="stable")
         best = guesses[order[: constants.ELITE]]
