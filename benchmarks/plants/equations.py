@@ -232,3 +232,17 @@ def balancer_outputs(
         "right": rolling + 2 * yaw_rate,
         "turn": yaw_rate * cos(pitch),
     }
+
+
+def pendubot(
+    shoulder: Value, elbow: Value, shoulder_rate: Value, elbow_rate: Value, torque: Value
+) -> Rates:
+    """Two rods of 0.5 kg and 0.5 m, with a motor at the shoulder alone. At zero both hang."""
+    inner, outer, shared = 1 / 6, 1 / 24, 1 / 16  # kg m^2
+    pull, lean = shared * sin(elbow), shared * cos(elbow)
+    weight = 0.125 * GRAVITY * sin(shoulder + elbow)
+    first = torque + pull * (2 * shoulder_rate + elbow_rate) * elbow_rate - 0.01 * shoulder_rate
+    first = first - 0.375 * GRAVITY * sin(shoulder) - weight
+    second = -pull * shoulder_rate**2 - weight - 0.002 * elbow_rate
+    accelerations = coupled(inner + outer + 2 * lean, outer + lean, outer, first, second)
+    return shoulder_rate, elbow_rate, *accelerations

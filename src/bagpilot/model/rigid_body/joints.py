@@ -152,7 +152,7 @@ def _robust_fit(terms: Floats, target: Floats) -> tuple[Floats, float]:
         weights = np.linalg.lstsq(terms * trust[:, None], target * trust, rcond=None)[0]
         squares = (target - terms @ weights) ** 2
         trust = 1 / np.sqrt(squares + np.median(squares) + 1e-300)
-    return weights, float(np.median(squares))
+    return np.asarray(weights, float), float(np.median(squares))
 
 
 def _explained(terms: Floats, target: Floats) -> float:
