@@ -46,7 +46,7 @@ CASES = {
     "positions": Case("cartpole_swing", POSITIONS),
     "furuta": Case("furuta", seconds=6, episodes=3, holds=True),
     "rough": Case("cartpole_swing", ROUGH, rounds=3),
-    "listed": Case("cartpole_swing", ("actions={a: -10, b: -3, c: 0, d: 3, e: 10}",)),
+    "listed": Case("cartpole_swing", ("actions={a: -10, b: -3, c: 0, d: 3, e: 10}",), seconds=6),
     "slew": Case("cartpole_swing", ("command.slew=100",)),
     "pendubot": Case(TASKS / "pendubot.yaml", seconds=4, rounds=2),
     "pendulum": Case(TASKS / "gym_pendulum.yaml", seconds=10, episodes=20),

@@ -42,8 +42,8 @@ def stages(settings: LearnerSettings) -> list[Stage]:
     if settings.algorithm == "gradient":
         return [Stage(policy_gradient, constants.ALONE * constants.GRADIENT_STEPS)] * 2
     return [
-        guess,
         Stage(swing_up, SWING_UP_STEPS),
+        guess,
         Stage(search.tune, constants.TUNING_STEPS, True),
         Stage(Values(LspiSettings(algorithm="lspi", mirror=settings.mirror)).on_recording, 0),
         Stage(Values(FqiSettings(algorithm="fqi")).on_model, steps),
@@ -61,7 +61,7 @@ def learn(
         info = PolicyInfo.of(task, samples, settings.algorithm, settings.mirror)
         selection = Selection(model, info, seed, progress)
         for stage in stages(settings):
-            if stage.always or not selection.settled:
+            if not selection.concluded and (stage.always or not selection.settled):
                 stage.propose(selection, stage.steps)
     if (best := selection.best) is None:
         raise BagpilotError("no run gave a usable policy: check learner.basis, or leave it out")

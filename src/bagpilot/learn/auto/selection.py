@@ -75,6 +75,7 @@ class Selection:
         self.screening_horizon = min(model.horizon, constants.SCREENING_HORIZON)
         self.candidates: list[Candidate] = []
         self.best: Candidate | None = None
+        self.concluded = False  # set by a proposer after which no other has a chance
 
     @property
     def settled(self) -> bool:

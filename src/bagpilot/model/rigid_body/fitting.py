@@ -71,7 +71,8 @@ class _Fitter:
         self.sensors = Noise(0.1 * change, _LEAST_SENSOR * change, len(series))
         self.trust = min(1.0, _INDEPENDENT_ROWS / len(series))
         self.at_ends = self._rows_at_ends()
-        self.forces.inflation[self.at_ends.any(axis=0)] = _KNOCK**2
+        self.forces.exempt = self.at_ends.any(axis=0)
+        self.forces.inflation[self.forces.exempt] = _KNOCK**2
 
     def improve(self, sparse: bool) -> None:
         """One Gauss-Newton step of the weights, then of the noise and the states."""

@@ -13,6 +13,7 @@ from bagpilot.model.rigid_body.library import Library
 from bagpilot.model.series import Series
 
 _NUDGE = 1e-6  # for finite differences, of a typical value
+_NO_LAG, _LAG_STEP = 0.02, 0.3  # as weights
 
 
 class Trajectory:
@@ -49,6 +50,9 @@ class Trajectory:
         """
         n, library = self.n, self.library
         typical = np.r_[library.change, np.tile(library.acceleration, 2), np.ones(len(weights))]
+        # A short lag is like a delay. Only a long step from none shows how they differ.
+        if weights[library.places["lag"]] < _NO_LAG:
+            typical[5 * n :][library.places["lag"]] = _LAG_STEP / _NUDGE
         nudges = _NUDGE * np.diag(typical)[: None if by_weights else 5 * n]
         sizes, nudges = nudges.sum(axis=1), np.vstack([nudges, np.zeros(len(typical))])
         of_states, of_pushes, of_weights = np.split(nudges, [3 * n, 5 * n], axis=1)

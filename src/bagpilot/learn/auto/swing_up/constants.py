@@ -26,7 +26,7 @@ FARTHEST_LIMIT = 10  # in widths and typical rates; a limit beyond that does not
 
 # The policy.
 UNITS = 24  # in each hidden layer; 32 learn no better
-HOLDING_ZONE = 0.7  # radians from the goal, at which network and linear law have equal shares
+HOLDING_ZONE = 0.9  # radians from the goal, at which network and linear law have equal shares
 VIGOURS = (0.4, 1.2)  # of the regulators that are tried as the linear law
 KICKS = (0.02, 0.06, 0.2)  # and the disturbances that their filters expect, in typical rates
 
@@ -39,7 +39,7 @@ TRAVEL = 0.003, 0.03, 0.1
 JITTER = 0.02  # of half the range; a smaller change costs as its square
 SATURATION = 1e-4  # keeps the output where its squashing still has a slope
 MARGIN = 0.25  # of the way from the goal to a limit, in which nearing it costs
-BARRIER = 1.0  # at the limit
+BARRIER = 0.25, 1.0  # at the limit: in attempts, which a hard one traps at the bottom; and later
 
 # The episodes.
 ANYWHERE = 0.1, 0.7  # the share with any angles: where robots start hanging, and elsewhere
@@ -48,14 +48,16 @@ ANYWHERE = 0.1, 0.7  # the share with any angles: where robots start hanging, an
 HARSHNESS = 0.2, 0.7
 PUSH = 0.02  # of a typical acceleration: the least disturbance
 MOST_SUBSTEPS = 2
-GRADIENT_BOUND = 20.0  # on a particle's cost to go, for a typical change of its state
+GRADIENT_BOUND = 10.0  # on a particle's cost to go, for a typical change of its state
 
 # The search.
-SPANS = (18, 26, 13, 40, 20, 70)  # of each fresh attempt; a short one finds a quick way up
+SPANS = (18, 26, 16, 20, 45, 80)  # of each fresh attempt; a short one finds a quick way up
+IN_TIME = 0.65  # the most of the task's episode that an attempt gets
+CAUGHT = 0.35  # radians from the goal
 SETTLING = 16  # time that a refining episode has beyond its attempt's span
 LESSON_SPAN = 8  # of an episode under the teacher
 LESSON = Phase(200, 64, near=0, network=0.06, law=0, last=0.1)
-ATTEMPT = Phase(100, 32, near=0.25, network=0.06, law=0.018, last=0.5)
+ATTEMPT = Phase(100, 32, near=0.25, network=0.05, law=0.015, last=0.5)
 REFINING = Phase(60, 32, near=0.25, network=0.03, law=0.009, last=0.1)
 CALMING = Phase(40, 32, near=1, network=0, law=0.05, last=0.1)
 PROMISING, RELIABLE = 0.6, 0.95  # shares of successes that end the attempts, and the refining

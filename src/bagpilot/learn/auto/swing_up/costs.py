@@ -31,8 +31,11 @@ class ShapedCost:
     it can catch the mechanism. A narrow bowl asks for the task's tolerances.
     """
 
-    def __init__(self, problem: Problem, travel: float) -> None:
+    def __init__(
+        self, problem: Problem, travel: float, barrier: float = constants.BARRIER[1]
+    ) -> None:
         self.problem, self._travel = problem, travel * problem.unit
+        self._barrier = barrier
         wide = np.r_[problem.placed / problem.width**2, ~problem.placed * 0.1 / problem.rate**2]
         least = np.where(problem.angle, 0.1, 0.05 * problem.width)  # finer gives no gradient
         narrow = np.r_[(2 * np.maximum(problem.tolerance, least)) ** -2.0, np.zeros(problem.n)]
@@ -65,8 +68,8 @@ class ShapedCost:
             outward = (2 * side - 1) / self._margins[side, axis]
             depth = np.maximum((trace.states[1:, axis] - limits[side, axis]) * outward + 1, 0)
             slope = np.minimum(depth, 2)
-            cost += constants.BARRIER * (slope * (2 * depth - slope)).sum(axis=0)
-            d.states[1:, axis] += 2 * constants.BARRIER * outward * slope
+            cost += self._barrier * (slope * (2 * depth - slope)).sum(axis=0)
+            d.states[1:, axis] += 2 * self._barrier * outward * slope
         return cost
 
     def _of_drives(self, trace: Trace, d: Trace) -> Floats:

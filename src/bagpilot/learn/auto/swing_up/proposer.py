@@ -14,7 +14,7 @@ SWING_UP_STEPS = 1_500_000  # an easy mechanism uses a third of them
 def swing_up(selection: Selection, steps: int) -> None:
     """Enter a network that brings a mechanism to a far goal and holds it, if the task is such."""
     model = selection.model
-    bodies = [structure for structure in model.structures if isinstance(structure, RigidBody)]
+    bodies = [structure for structure in model.tried if isinstance(structure, RigidBody)]
     if not bodies:
         return
     from bagpilot.learn.auto.swing_up.problem import NoSwingUp, Problem
@@ -27,6 +27,10 @@ def swing_up(selection: Selection, steps: int) -> None:
     with suppress(NoSwingUp, np.linalg.LinAlgError), np.errstate(all="ignore"):
         problem = Problem(model, bodies[0], selection.rng)
         search = Search(problem, selection.objective.perturbation, steps, selection.rng, progress)
-        policy = NetworkPolicy(selection.info, search.inputs, (found := search.run()).layers)
+        found = search.run()
+        policy = NetworkPolicy(selection.info, search.inputs, found.layers)
         selection.enter([Proposal("gradient through sampled models", policy)])
-        selection.concluded = found.success > 0  # type: ignore[attr-defined]
+        # Where the best model is a rigid body that cannot be swung up, the others fail too.
+        selection.concluded = (
+            selection.settled or found.caught > 0.5 or bodies[0] is model.structures[0]
+        )

@@ -27,6 +27,7 @@ _ATTEMPTS_SHARE = 0.6  # of the budget
 class Attempt(NamedTuple):
     layers: Layers
     span: float  # the time that it had to get up
+    caught: float  # the share of episodes that end near the goal's angles, within all limits
     success: float
     loss: float  # less is better
 
@@ -67,33 +68,37 @@ class Search:
             if attempts[0].success >= constants.RELIABLE:
                 return self._calmed(attempts[0])
         anywhere = constants.ANYWHERE[1] * self._everywhere
-        for span in constants.SPANS:
-            promising = attempts and attempts[-1].success > constants.PROMISING
+        cost = ShapedCost(self.problem, constants.TRAVEL[0], constants.BARRIER[0])
+        longest = constants.IN_TIME * self.problem.task.max_steps / self.problem.unit
+        for span in (min(span, longest) for span in constants.SPANS):
+            promising = attempts and attempts[-1].caught > constants.PROMISING
             if promising or self._spent > _ATTEMPTS_SHARE * self._budget:
                 break
             episodes = self._episodes(span, constants.ATTEMPT, anywhere)
-            layers = self._descend(episodes, self._fresh(law), self._bold, constants.ATTEMPT)
+            layers = self._descend(episodes, self._fresh(law), cost, constants.ATTEMPT)
             attempts.append(self._judged(layers, span))
         return self._calmed(self._refined(min(attempts, key=lambda attempt: attempt.loss)))
 
     def _refined(self, best: Attempt) -> Attempt:
-        """Longer episodes and smoother commands, until it is reliable. A setback slows the rate."""
-        phase, anywhere = constants.REFINING, constants.ANYWHERE[self._everywhere]
-        harsh = best.success > constants.PROMISING
+        """Longer episodes, until it is reliable. A setback slows the rate.
+
+        One that succeeds with ease must also bear harsher models, odd starts and smoother commands.
+        """
+        phase, eased = constants.REFINING, best.success > constants.PROMISING
         while True:
-            episodes = self._episodes(
-                best.span + constants.SETTLING, phase, anywhere * harsh, harsh
+            anywhere = constants.ANYWHERE[self._everywhere] * (eased or self._everywhere)
+            episodes = self._episodes(best.span + constants.SETTLING, phase, anywhere, eased)
+            layers = self._descend(
+                episodes, best.layers, self._smooth if eased else self._bold, phase
             )
-            last = self._judged(
-                self._descend(episodes, best.layers, self._smooth, phase), best.span
-            )
+            last = self._judged(layers, best.span)
             if last.success >= constants.RELIABLE or last.loss < best.loss:
                 best = last
-            elif not harsh:
+            elif not eased:
                 phase = phase._replace(network=phase.network / 2, law=phase.law / 2)
             if best.success >= constants.RELIABLE or self._spent > self._budget:
                 return best
-            harsh = False
+            eased = False
 
     def _calmed(self, attempt: Attempt) -> Attempt:
         """With the linear law tuned to hold still, if it still catches the swing."""
@@ -123,12 +128,16 @@ class Search:
         episodes = self._episodes(2 * max(span, *constants.SPANS[:2]), _TEST, self._everywhere)
         episodes.run(layers, self._smooth)
         errors = goal_errors(problem, episodes.trace, episodes.targets)[episodes.periods // 2 :]
-        within = (np.abs(errors[:, :n]) < problem.tolerance[:, None]).mean(axis=0) > 0.6
+        sizes = np.abs(errors[:, :n])
         states, (low, high) = episodes.trace.states[:, : 2 * n], problem.limits[:, :, None]
-        success = within.all(axis=0) & ((low < states) & (states < high)).all(axis=(0, 1))
+        safe = ((low < states) & (states < high)).all(axis=(0, 1))
+        ending = sizes[-math.ceil(3 * problem.unit) :, problem.angle].max(axis=(0, 1))
+        caught = float(np.mean(safe & (ending < constants.CAUGHT)))
+        within = (sizes < problem.tolerance[:, None]).mean(axis=0) > 0.55
+        success = float(np.mean(safe & within.all(axis=0)))
         distance = np.log1p(np.square(problem.basin @ errors).sum(axis=1)).mean()
-        loss = float(np.nan_to_num(0.1 * distance - success.mean(), nan=np.inf))
-        return Attempt(layers, span, float(success.mean()), loss)
+        loss = float(np.nan_to_num(0.2 * distance - success - caught, nan=np.inf))
+        return Attempt(layers, span, caught, success, loss)
 
     def _best_law(self) -> Floats:
         """The one that holds the goal at least cost, in the full models with their friction."""
