@@ -42,7 +42,7 @@ MARGIN = 0.25  # of the way from the goal to a limit, in which nearing it costs
 BARRIER = 0.25, 1.0  # at the limit: in attempts, which a hard one traps at the bottom; and later
 
 # The episodes.
-ANYWHERE = 0.1, 0.7  # the share with any angles: where robots start hanging, and elsewhere
+ANYWHERE = 0.7  # the share that begins at any angle, unless the robot is known to start hanging
 # The share of the selection's changes of gain, load and delay that is trained for: always, and
 # where the mechanism can bear it.
 HARSHNESS = 0.2, 0.7
@@ -59,6 +59,7 @@ LESSON_SPAN = 8  # of an episode under the teacher
 LESSON = Phase(200, 64, near=0, network=0.06, law=0, last=0.1)
 ATTEMPT = Phase(100, 32, near=0.25, network=0.05, law=0.015, last=0.5)
 REFINING = Phase(60, 32, near=0.25, network=0.03, law=0.009, last=0.1)
-CALMING = Phase(40, 32, near=1, network=0, law=0.05, last=0.1)
-PROMISING, RELIABLE = 0.6, 0.95  # shares of successes that end the attempts, and the refining
+CALMING = Phase(40, 32, near=1, network=0, law=0.015, last=0.1)
+PROMISING, RELIABLE = 0.6, 0.93  # shares of successes that end the attempts, and the refining
+PROGRESS, STALLS = 0.04, 3  # refining ends after so many rounds that gain less
 PERIODS_A_UNIT = 5  # a loop that is faster than this gets a greater budget

@@ -67,7 +67,7 @@ class Search:
             attempts.append(self._judged(taught, constants.SPANS[0]))
             if attempts[0].success >= constants.RELIABLE:
                 return self._calmed(attempts[0])
-        anywhere = constants.ANYWHERE[1] * self._everywhere
+        anywhere = constants.ANYWHERE * self._everywhere
         cost = ShapedCost(self.problem, constants.TRAVEL[0], constants.BARRIER[0])
         longest = constants.IN_TIME * self.problem.task.max_steps / self.problem.unit
         for span in (min(span, longest) for span in constants.SPANS):
@@ -80,31 +80,31 @@ class Search:
         return self._calmed(self._refined(min(attempts, key=lambda attempt: attempt.loss)))
 
     def _refined(self, best: Attempt) -> Attempt:
-        """Longer episodes, until it is reliable. A setback slows the rate.
+        """Longer episodes, until it is reliable or stalls. A setback slows the rate.
 
-        One that succeeds with ease must also bear harsher models, odd starts and smoother commands.
+        One that succeeds with ease must also bear harsher models and smoother commands.
         """
-        phase, eased = constants.REFINING, best.success > constants.PROMISING
+        phase, eased, stalls = constants.REFINING, best.success > constants.PROMISING, 0
+        anywhere = constants.ANYWHERE * self._everywhere
         while True:
-            anywhere = constants.ANYWHERE[self._everywhere] * (eased or self._everywhere)
             episodes = self._episodes(best.span + constants.SETTLING, phase, anywhere, eased)
-            layers = self._descend(
-                episodes, best.layers, self._smooth if eased else self._bold, phase
-            )
-            last = self._judged(layers, best.span)
+            cost = self._smooth if best.success > constants.PROMISING else self._bold
+            last = self._judged(self._descend(episodes, best.layers, cost, phase), best.span)
+            stalls += not eased and last.loss > best.loss - constants.PROGRESS
             if last.success >= constants.RELIABLE or last.loss < best.loss:
                 best = last
             elif not eased:
                 phase = phase._replace(network=phase.network / 2, law=phase.law / 2)
-            if best.success >= constants.RELIABLE or self._spent > self._budget:
+            done = last.success >= constants.RELIABLE or stalls >= constants.STALLS
+            if done or self._spent > self._budget:
                 return best
             eased = False
 
     def _calmed(self, attempt: Attempt) -> Attempt:
-        """With the linear law tuned to hold still, if it still catches the swing."""
-        episodes = self._episodes(
-            2 * constants.SETTLING, constants.CALMING, harsh=attempt.success >= constants.RELIABLE
-        )
+        """With the linear law tuned to hold still, if it then catches the swing as well."""
+        if attempt.success < constants.RELIABLE:
+            return attempt
+        episodes = self._episodes(2 * constants.SETTLING, constants.CALMING, harsh=True)
         layers = self._descend(episodes, attempt.layers, self._calm, constants.CALMING)
         calmed = self._judged(layers, attempt.span)
         return calmed if calmed.success >= attempt.success - 1 / _TEST.particles else attempt
@@ -146,7 +146,7 @@ class Search:
         def loss(law: Floats) -> float:
             layers = self._fresh(law)
             layers.first[-1] = 0  # its zone is everywhere
-            return float(np.sqrt(episodes.run(layers, self._smooth)).mean())
+            return float(np.sqrt(episodes.run(layers, self._calm)).mean())
 
         return min(holding_laws(self.problem, self.inputs, self._rng), key=loss)
 
