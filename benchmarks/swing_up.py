@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from plants import BUILT_IN
 
 import bagpilot
 from bagpilot import Policy, Samples, Task
-from plants import BUILT_IN
 
 TASKS = Path(__file__).parent / "plants" / "tasks"
 POSITIONS = (

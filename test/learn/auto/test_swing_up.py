@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from exported import Compiled, in_python, replayed
+from mechanisms import CartPole, cart_observations, cart_samples, cart_task
 
 import bagpilot
 from bagpilot import Samples
@@ -14,8 +16,6 @@ from bagpilot.model.rigid_body.structure import RigidBody
 from bagpilot.policy.base import PolicyInfo
 from bagpilot.policy.network import Layers, NetworkPolicy
 from bagpilot.task.loading import make_task
-from exported import Compiled, in_python, replayed
-from mechanisms import CartPole, cart_observations, cart_samples, cart_task
 
 POSITIONS = {"x": {}, "angle": {"wrap": True}}
 LISTED = {"a": -10, "b": -3, "c": 0, "d": 3, "e": 10}

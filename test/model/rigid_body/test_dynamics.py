@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from mechanisms import cart_pole
 from scipy.integrate import quad, solve_ivp
 
 from bagpilot.model.rigid_body.drive import drive_taps
 from bagpilot.model.rigid_body.dynamics import Mechanisms, Tape, advance, mass_matrices
-from mechanisms import cart_pole
 
 
 def mechanism(n, count, waves, period=0.02, **given):
@@ -51,8 +51,9 @@ def test_a_cart_pole_moves_as_its_textbook_equations_say():
         solve_ivp(lambda _, y, f=force: cart_pole(y, f), (0, 0.02), state, rtol=1e-11, atol=1e-12)
         for state, force in zip(states.T, forces, strict=True)
     ]
-    assert advanced(model, states, forces).T == pytest.approx(
-        np.array([e.y[:, -1] for e in exact]), abs=1e-5
+    assert (
+        pytest.approx(np.array([e.y[:, -1] for e in exact]), abs=1e-5)
+        == advanced(model, states, forces).T
     )
 
 

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from mechanisms import CartPole, cart_samples, cart_task
 
 import bagpilot
 from bagpilot import Samples
@@ -12,7 +13,6 @@ from bagpilot.model.outputs import Outputs
 from bagpilot.model.rigid_body.joints import Joint, find_joints
 from bagpilot.model.rigid_body.structure import RigidBody
 from bagpilot.model.series import Series
-from mechanisms import CartPole, cart_samples, cart_task
 
 POSITIONS = {"x": {}, "angle": {"wrap": True}}
 

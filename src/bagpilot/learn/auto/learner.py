@@ -40,7 +40,8 @@ def stages(settings: LearnerSettings) -> list[Stage]:
     if settings.algorithm == "search":
         return [guess, Stage(search.tune, constants.ALONE * constants.TUNING_STEPS, True)]
     if settings.algorithm == "gradient":
-        return [Stage(policy_gradient, constants.ALONE * constants.GRADIENT_STEPS)] * 2
+        sampled = Stage(policy_gradient, constants.ALONE * constants.GRADIENT_STEPS)
+        return [Stage(swing_up, constants.ALONE * SWING_UP_STEPS), sampled, sampled]
     return [
         Stage(swing_up, SWING_UP_STEPS),
         guess,

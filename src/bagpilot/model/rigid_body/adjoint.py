@@ -6,7 +6,7 @@
 import math
 
 from bagpilot.arrays import Floats
-from bagpilot.model.rigid_body.compiling import subroutine
+from bagpilot.model.compiling import subroutine
 from bagpilot.model.rigid_body.dynamics import (
     STAGE_TIMES,
     STAGE_WEIGHTS,

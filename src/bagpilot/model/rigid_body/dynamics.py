@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bagpilot.arrays import Floats, Ints
-from bagpilot.model.rigid_body.compiling import kernel, subroutine
+from bagpilot.model.compiling import kernel, subroutine
 
 # Classical Runge-Kutta: when in the period each stage lies, and its weight.
 STAGE_TIMES = (0.0, 0.5, 0.5, 1.0)

@@ -31,7 +31,7 @@ _INDEPENDENT_ROWS = 400
 _SETS, _DRAWS_PER_SET = 16, 8
 _MISFIT_A_TERM = 4  # a draw's is 1 on average
 # Rows this close to the end of a joint's travel, as a share of it, may be touching a stop.
-_NEAR_END = 0.03
+_NEAR_END = 0.08
 # A stop's force is an outlier, by this inflation of the variance, and this share of a typical one.
 _KNOCK, _LEAST_KNOCK = 30.0, 0.5
 _SIDES = np.array([[-1], [1]])
@@ -71,7 +71,7 @@ class _Fitter:
         self.sensors = Noise(0.1 * change, _LEAST_SENSOR * change, len(series))
         self.trust = min(1.0, _INDEPENDENT_ROWS / len(series))
         self.at_ends = self._rows_at_ends()
-        self.forces.exempt = self.at_ends.any(axis=0)
+        self.forces.exempt[self.at_ends.any(axis=(0, 2))] = True  # a knock jolts every joint
         self.forces.inflation[self.forces.exempt] = _KNOCK**2
 
     def improve(self, sparse: bool) -> None:
@@ -98,7 +98,7 @@ class _Fitter:
         bearable = sound | (sparse and self.settled) & (real < _RIDGE * real[-1])
         best = int(np.argmax(bearable & library.physical(weights + steps) | (_STEP_SIZES == 0)))
         self.settled = bool(sound[best])
-        self.weights, self.step = weights + steps[best], _STEP_SIZES[best]
+        self.weights = weights + steps[best]
         self._smooth(offsets[:, :, best : best + 1], tails=sparse)
 
     def result(self, rng: np.random.Generator) -> Fit:

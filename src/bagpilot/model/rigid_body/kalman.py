@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bagpilot.arrays import Bools, Floats, Ints
-from bagpilot.model.rigid_body.compiling import kernel
+from bagpilot.model.compiling import kernel
 
 
 class System(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bagpilot.arrays import Floats, Ints
-from bagpilot.model.rigid_body.compiling import kernel
+from bagpilot.model.compiling import kernel
 from bagpilot.model.rigid_body.dynamics import Mechanisms, Tape, advance
 from bagpilot.model.rigid_body.joints import Joint, Sensors, span
 from bagpilot.model.rigid_body.kalman import Filtered, System, run_filter

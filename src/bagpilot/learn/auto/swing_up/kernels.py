@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bagpilot.arrays import Bools, Floats
+from bagpilot.model.compiling import kernel, subroutine
 from bagpilot.model.rigid_body.adjoint import advance_back
-from bagpilot.model.rigid_body.compiling import kernel, subroutine
 from bagpilot.model.rigid_body.dynamics import Mechanisms, Tape, advance, sine_and_cosine
 from bagpilot.policy.network import OVERDRIVE, Layers
 

@@ -9,12 +9,16 @@ from bagpilot.model.rigid_body.structure import RigidBody
 from bagpilot.policy.network import NetworkPolicy
 
 SWING_UP_STEPS = 1_500_000  # an easy mechanism uses a third of them
+# A rigid body may predict this much worse than a freer structure, and still guide best: that one
+# also learns a hand's push, or the ways of the controller that made the log.
+_RIVAL = 2.5
 
 
 def swing_up(selection: Selection, steps: int) -> None:
     """Enter a network that brings a mechanism to a far goal and holds it, if the task is such."""
     model = selection.model
-    bodies = [structure for structure in model.tried if isinstance(structure, RigidBody)]
+    bearable = _RIVAL * model.tried[model.structures[0]].score
+    bodies = [s for s, e in model.tried.items() if isinstance(s, RigidBody) and e.score <= bearable]
     if not bodies:
         return
     from bagpilot.learn.auto.swing_up.problem import NoSwingUp, Problem
