@@ -142,5 +142,6 @@ def test_balancing_alone_is_declined():
 
 
 def test_nothing_is_compiled_or_imported_until_a_pendulum_is_found():
-    code = "import sys, bagpilot.learn.auto.swing_up.proposer; sys.exit('bagpilot.model.rigid_body.dynamics' in sys.modules)"
+    loaded = "'bagpilot.model.rigid_body.dynamics' in sys.modules"
+    code = f"import sys, bagpilot.learn.auto.swing_up.proposer; sys.exit({loaded})"
     assert subprocess.run([sys.executable, "-c", code], timeout=100).returncode == 0

@@ -22,6 +22,7 @@ from bagpilot.model.series import Series
 # The first passes keep every term, since none can be judged before the fit is roughly right.
 _DENSE_PASSES, _SPARSE_PASSES = 7, 10
 _NOISE_STEPS = 3
+_WILD = 1e3  # a step of a weight, whose prior has a deviation of 1
 _RIDGE = 100  # times the present misfit
 _STEP_SIZES = np.array([1, 0.6, 0.3, 0.1, 0.02, 0])
 # The least noise, beside a typical acceleration and a typical period's change: no model is exact.
@@ -89,6 +90,8 @@ class _Fitter:
         if sparse and self.settled:
             self.present = self.regression.most_probable(self.present, library.chance >= 0.5)
         steps = _STEP_SIZES[:, None] * (size * self.regression.mean(self.present) - weights)
+        if not np.abs(steps).max() < _WILD:
+            raise np.linalg.LinAlgError("the fit has diverged")
         offsets = path.offsets(weights + steps)
         # Take the longest step that does about what the linearisation foretold.
         real = (path.filter(system, offsets).innovations ** 2).sum(axis=(0, 1))
@@ -104,6 +107,7 @@ class _Fitter:
     def result(self, rng: np.random.Generator) -> Fit:
         draws = self.regression.draw(self.present, _SETS, _DRAWS_PER_SET, rng)
         draws += self.weights - self.regression.mean(self.present)
+        draws = draws[np.abs(draws).max(axis=1) < _WILD]
         draws = np.vstack([self.weights, draws[self.library.physical(draws)]])
         # The draws come from a linearised problem. Keep those that truly fit as well as it says.
         system = self.path.system(self.forces.variance, self.sensors.variance)

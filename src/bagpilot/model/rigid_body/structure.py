@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _MOST_ROWS = 900  # a few dozen weights need no more
 _STRETCH_SECONDS = 1.0  # about a swing
 _LEAST_STRETCH = 30  # rows
-_GLANCE = 20_000  # rows that are looked at to find the joints
+_STILL = 0.05  # of the liveliest stretch's turning, below which one teaches nothing
 
 
 class RigidBody(Structure):
@@ -38,11 +38,13 @@ class RigidBody(Structure):
     def fit(
         cls, series: Series, rng: np.random.Generator, earlier: Sequence[Structure]
     ) -> Sequence[RigidBody]:
-        if not series.wrapped.any() or not (readings := find_joints(series.thinned(_GLANCE))):
+        if not series.wrapped.any() or not (
+            readings := find_joints(chosen := _varied_rows(series))
+        ):
             return []
         from bagpilot.model.rigid_body.fitting import fit_mechanism
 
-        chosen, fits = _varied_rows(series), []
+        fits = []
         for joints in readings:
             # Data that is no mechanism's may overflow. The other structures serve it.
             with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
@@ -74,7 +76,7 @@ class RigidBody(Structure):
 
 
 def _varied_rows(series: Series) -> Series:
-    """Of a long series, stretches that differ most in their places and speeds."""
+    """Of a long series, moving stretches that differ most in their places and speeds."""
     if len(series) <= _MOST_ROWS:
         return series
     length = min(max(round(_STRETCH_SECONDS / series.period), _LEAST_STRETCH), _MOST_ROWS // 6)
@@ -86,8 +88,11 @@ def _varied_rows(series: Series) -> Series:
     traits = (traits - traits.mean(axis=0)) / (traits.std(axis=0) + 1e-12)
     sums = np.vstack([np.zeros(traits.shape[1]), np.cumsum(traits, axis=0)])
     means = (sums[begins + sizes] - sums[begins]) / sizes[:, None]
-    kept, distance = np.zeros(len(series), bool), (means**2).sum(axis=1)
-    for _ in range(min(len(begins), _MOST_ROWS // 2)):
+    turned = np.r_[0, np.cumsum(np.abs(series.changes[:, series.wrapped]).sum(axis=1))]
+    turning = (turned[begins + sizes] - turned[begins]) / sizes
+    lively = turning >= _STILL * turning.max()
+    kept, distance = np.zeros(len(series), bool), np.where(lively, (means**2).sum(axis=1), -1)
+    for _ in range(lively.sum()):
         farthest = int((sizes * distance).argmax())
         kept[begins[farthest] : begins[farthest] + sizes[farthest]] = True
         if kept.sum() > _MOST_ROWS - length:
