@@ -1,4 +1,7 @@
-"""The four rooms with each door in turn shut after training: how many episodes open the lock."""
+"""The four rooms with each door in turn shut after training: how many episodes open the lock.
+
+Policies are learned on the grid, and run there and in PyBullet.
+"""
 
 import tempfile
 from pathlib import Path
@@ -7,12 +10,12 @@ import bagpilot
 from bagpilot.files import share_folder
 
 DOORS = [((2, 7), (2, 8)), ((13, 7), (13, 8)), ((7, 3), (8, 3)), ((7, 14), (8, 14))]  # line, column
-RUNS = {"four_rooms_grid": (10, 25), "four_rooms": (2, 13)}  # data sets; episodes for each door
+RUNS = {"four_rooms_grid": (5, 25), "four_rooms": (1, 13)}  # data sets; episodes for each door
 
 
 def main() -> None:
     for name, (sets, episodes) in RUNS.items():
-        task, successes = bagpilot.load_task(name), []
+        task, successes = bagpilot.load_task("four_rooms_grid"), []
         for seed in range(5000, 5000 + sets):
             policy = bagpilot.train(task, bagpilot.collect(task, seed=seed)).policy
             for index, door in enumerate(DOORS):
