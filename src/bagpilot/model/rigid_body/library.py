@@ -99,17 +99,14 @@ class Library:
             weights[self.places[name]] = value / self._sizes[name]
         return weights
 
-    def mechanisms(
-        self, weights: Floats, most_taps: int = MAX_TAPS, period: float | None = None
-    ) -> Mechanisms:
+    def mechanisms(self, weights: Floats, most_taps: int = MAX_TAPS) -> Mechanisms:
         """A particle for each row of weights, without the waves that none of them has."""
         values = {name: self.values(name, weights) for name in self.places}
         inertia, wave_inertia, potential, own = self._energy_terms(weights)
         used = wave_inertia.any(axis=(1, 2, 3)) | potential.any(axis=1)
-        periods = self.period / (period or self.period)
         stiffness = values["stiffness"] * own
         return Mechanisms(
-            period=float(period or self.period),
+            period=float(self.period),
             substeps=self._substeps,
             waves=self.waves[used],
             creep=_CREEP * self.rate,
@@ -123,9 +120,9 @@ class Library:
             bias=values["bias"] * own + stiffness * self._centre[:, None],
             gain=values["gain"] * own[:, None],
             dead_band=values["dead_band"],
-            taps=drive_taps(values["delay"] * periods, values["lag"] * periods, most_taps),
-            averaging=values["averaging"] * periods,
-            smoothing=np.clip(values["smoothing"], -0.5, 0.99) * periods,
+            taps=drive_taps(values["delay"], values["lag"], most_taps),
+            averaging=values["averaging"],
+            smoothing=np.clip(values["smoothing"], -0.5, 0.99),
         )
 
     def own_inertia(self, weights: Floats) -> Floats:

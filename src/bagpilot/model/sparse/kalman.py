@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bagpilot.arrays import Bools, Floats, Ints
-from bagpilot.model.rigid_body.compiling import kernel, subroutine
+from bagpilot.model.compiling import kernel, subroutine
 from bagpilot.model.sparse.kernels import SINE, factor_of
 
 

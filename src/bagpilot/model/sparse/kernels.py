@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 
 from bagpilot.arrays import Floats, Ints
-from bagpilot.model.rigid_body.compiling import kernel
+from bagpilot.model.compiling import kernel
 
 RAMP, SIZE, SINE = 0, 1, 2
 
