@@ -138,15 +138,6 @@ class Policy(ABC):
         return POLICY.write(path, self.to_bytes())
 
 
-def refuse_other_file(path: PathLike) -> None:
-    """A policy may replace a policy, but never a recording or a task file."""
-    target = Path(path)
-    if target.is_dir() or (
-        target.is_file() and target.stat().st_size and not zipfile.is_zipfile(target)
-    ):
-        raise BagpilotError(f"{path} exists and is not a policy: name another file")
-
-
 def load_policy(path: PathLike, task: Task | None = None) -> Policy:
     """Read a policy file; given a task, refuse one that does not fit it."""
     try:
