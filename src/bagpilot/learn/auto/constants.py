@@ -10,9 +10,9 @@ ALONE = 2  # a proposer that is asked for by name gets so many times its budget
 # The objective: SUCCESS * succeeded - log(shortfall + REGULATION * distance * travel ** SMOOTHNESS)
 SUCCESS = 1.5  # 5% more successes are worth 8% of error; a failure also adds to the shortfall
 REGULATION = 0.03  # small, so that it decides only where the rewards nearly tie
-SMOOTHNESS = 0.23  # twice the travel must buy 15% less error
+SMOOTHNESS = 0.28  # twice the travel must buy 18% less error
 CLOSE_ENOUGH = 0.02  # of a tolerance: to follow more closely than this is worth nothing
-STILL = 2e-3  # of the command's range, each period: to move less than this is worth nothing
+STILL = 1e-3  # of the command's range, each period: to move less than this is worth nothing
 CHATTER = 0.1  # of the gap between listed actions, each period: a list cannot do without it
 OUTSIDE = 0.2  # shortfall of a step beyond the recording, where a limit there would be unknown
 

@@ -85,7 +85,7 @@ class Selection:
         result = self.best.result
         return bool(
             max(self.best.success, float(np.mean(result.near > 0.5))) >= constants.RELIABLE
-            and result.shortfall.mean() < constants.SMALL_SHORTFALL
+            and np.median(result.shortfall) < constants.SMALL_SHORTFALL
         )
 
     @property
