@@ -86,3 +86,20 @@ def test_a_published_set_point_takes_over_from_the_simulators_own(ros):
     heard = ros.until(lambda: (state := named(states[-1]))["speed_ref"] == 0.25 and state)
     later = ros.until(lambda: (s := named(states[-1]))["episode"] > heard["episode"] and s)
     assert (later["speed_ref"], later["turn_ref"]) == (0.25, 1.5)
+
+
+def test_the_simulator_keeps_a_command_within_range_and_slew_and_ignores_nan(ros):
+    actions, states = ros.node.create_publisher(JointState, "action", 10), []
+
+    def answer(message):
+        states.append(state := named(message))
+        ids = [state[key] for key in ("run", "episode", "step")]
+        for wish in (np.nan, 1e9):
+            names = ["run", "episode", "step", "command[0]"]
+            actions.publish(JointState(name=names, position=[*ids, wish]))
+
+    ros.node.create_subscription(JointState, "state", answer, 10)
+    ros.start("simulator", task="cartpole_swing", set="command.slew=80", episodes=1)
+    ros.until(lambda: states and states[-1]["step"] >= 4)
+    applied = {state["step"]: state["command[0]"] for state in states}
+    assert [applied[step] for step in (1, 2, 3, 4)] == [4, 8, 10, 10]
