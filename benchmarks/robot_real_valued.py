@@ -19,16 +19,17 @@ WISHES = [(0.3, 0.0), (0.0, 1.0), (-0.4, -0.8), (0.2, 1.2), (0.45, 0.0), (0.0, 0
 HOLD_SECONDS = 10
 
 
-def cart_pole(probe: Any, seed: int, patience: list[str]) -> None:
+def cart_pole(probe: Any, seed: int, patience: list[str], speed: float) -> None:
     task, seeded = "cartpole_rail", f"--seed={seed}"
     for kind, overrides in {"real": REAL + patience, "listed": patience}.items():
         bag, given = f"{kind}{seed}", sets(overrides)
+        arm = ["--arm", *["--use-sim-time"] * (speed != 1)]
         with rig.Rig(probe, task, overrides, namespace=task) as robot:
-            robot.stand_in(seed=seed, delay=0.02, noise=0.005, rate=40)
-            recorded = bagpilot(probe, "record", task, "-o", bag, "--arm", seeded, *given)
+            robot.stand_in(seed=seed, delay=0.02, noise=0.005, rate=40, speed=speed)
+            recorded = bagpilot(probe, "record", task, "-o", bag, *arm, seeded, *given)
             trained = bagpilot(probe, "train", task, bag, "-o", "p.npz", seeded, *given)
             done = bagpilot(
-                probe, "deploy", task, "p.npz", "--arm", "--steps=1200", "--episodes=1", *given
+                probe, "deploy", task, "p.npz", *arm, "--steps=1200", "--episodes=1", *given
             )
         facts = {key: done[key] for key in SHOWN}
         print(
@@ -38,23 +39,24 @@ def cart_pole(probe: Any, seed: int, patience: list[str]) -> None:
         )
 
 
-def balancer(probe: Any, seed: int, patience: list[str]) -> None:
+def balancer(probe: Any, seed: int, patience: list[str], speed: float) -> None:
     task, seeded = "balancer", f"--seed={seed}"
     bagpilot(probe, "collect", task, "-o", f"wheels{seed}", seeded)
     trained = bagpilot(probe, "train", task, f"wheels{seed}", "-o", "p.npz", seeded)
     with rig.Rig(probe, task, patience, namespace=task) as robot:
-        robot.stand_in(seed=seed, rate=50)
+        robot.stand_in(seed=seed, rate=50, speed=speed)
         joystick, states = (
             robot.node.create_publisher(Twist, "cmd_vel", 1),
             robot.tap(JointState, "state"),
         )
-        deploy = probe.run(*rig.command_line("deploy", task, "p.npz", "--arm", sets=patience))
+        arm = ["--arm", *["--use-sim-time"] * (speed != 1)]
+        deploy = probe.run(*rig.command_line("deploy", task, "p.npz", *arm, sets=patience))
         probe.until(lambda: states.all() or deploy.poll() is not None)
-        for speed, turn in WISHES:
+        for forward, turn in WISHES:
             wish = Twist()
-            wish.linear.x, wish.angular.z = speed, turn
+            wish.linear.x, wish.angular.z = forward, turn
             joystick.publish(wish)
-            time.sleep(HOLD_SECONDS)
+            time.sleep(HOLD_SECONDS / speed)
             states.all()
         deploy.end()
         done, steps = rig.printed(deploy), [ros_probe.named(h.message) for h in states.all()]
@@ -76,12 +78,13 @@ def main() -> None:
     options.add_argument("--seeds", type=int, nargs="+", default=[5001, 5002, 5003])
     options.add_argument("--only", choices=["cart_pole", "balancer"])
     options.add_argument("--patience", type=float, help="both time-outs, for a busy machine")
+    options.add_argument("--speed", type=float, default=1.0, help="of the stand-in's clock")
     given = options.parse_args()
     keys = ("max_age", "command.timeout") if given.patience else ()
     with probe_in(given.domain, 900) as probe:
         for run in (cart_pole, balancer):
             for seed in given.seeds if given.only in (None, run.__name__) else ():
-                run(probe, seed, [f"{key}={given.patience}" for key in keys])
+                run(probe, seed, [f"{key}={given.patience}" for key in keys], given.speed)
 
 
 if __name__ == "__main__":
