@@ -182,3 +182,9 @@ def test_one_episode_of_gymnasiums_pendulum_gives_nearly_the_best_return_from_ev
         angle, rate, reward = step(angle, rate, applied[:, 0])
         total += reward.mean()
     assert total > -155
+
+
+def test_a_reward_that_is_flat_beyond_the_recording_still_leads_to_the_top():
+    task = cart_task(track={}, reward="min(-cos(angle), -0.3) - x ** 2", command={"range": [-3, 3]})
+    x, angle = problem_of(task).goal
+    assert (x, np.cos(angle)) == pytest.approx((0, -1), abs=0.01)

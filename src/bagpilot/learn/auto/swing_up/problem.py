@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from bagpilot.learn.auto.swing_up import constants
 from bagpilot.learn.auto.swing_up.balance import Equilibrium
 from bagpilot.learn.auto.swing_up.probe import (
     Probe,
+    at_rest,
     best_pose,
     limits_around,
     tracking_slopes,
@@ -22,6 +24,7 @@ from bagpilot.model.starts import draw_starts
 from bagpilot.task.expressions import wrap
 
 _STARTS = 2048
+_AS_MUCH = 0.3  # of the spread of the rewards
 _HANGING = 0.3  # radians from where the mechanism comes to rest
 
 
@@ -84,15 +87,24 @@ class Problem:
         return Equilibrium.near(self._likeliest, pose, np.array(self.task.rest, float), scale)
 
     def _find_goal(self, rng: np.random.Generator) -> None:
-        """The equilibrium nearest to the pose that pays most."""
-        pose = best_pose(
-            self.probe, self.start, np.where(self.angle, math.pi, 2 * self._travel), rng
-        )
-        self.balance = self._equilibrium(pose, steered=True)
-        self.goal, space = self.balance.pose, self.task.actions
+        """The equilibrium nearest to the pose that pays most, or else another that pays as much.
+
+        A learned reward may be flat beyond the recording, so that its best pose says little.
+        """
+        reach = np.where(self.angle, math.pi, 2 * self._travel)
+        pose = best_pose(self.probe, self.start, reach, rng)
+        self.balance, space = self._equilibrium(pose, steered=True), self.task.actions
         within = (space.low <= self.balance.command) & (self.balance.command <= space.high)
-        if not (within.all() and np.abs(self.goal - pose)[self.angle].max() < constants.FAR):
-            raise NoSwingUp("the goal cannot be held")
+        near = np.abs(self.balance.pose - pose)[self.angle].max() < constants.FAR
+        if not (within.all() and near):
+            resting = self._equilibrium(pose, steered=False).pose
+            turns = itertools.product(*[(0, math.pi) if angle else (0,) for angle in self.angle])
+            others = [self._equilibrium(resting + turn, steered=False) for turn in turns]
+            paid = self.probe.steady(at_rest(np.array([*(e.pose for e in others), pose])))[0]
+            if not paid[:-1].max() > paid[-1] - _AS_MUCH * np.ptp(paid):
+                raise NoSwingUp("the goal cannot be held")
+            self.balance = others[int(paid[:-1].argmax())]
+        self.goal = self.balance.pose
 
     def _find_sizes(self) -> None:
         space, held = self.task.actions, self.balance.command
