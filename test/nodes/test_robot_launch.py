@@ -39,12 +39,13 @@ def test_deploy_moves_only_when_armed_and_stops_when_a_process_is_killed(ros, vi
 
 def test_record_ends_when_every_robot_has_spent_its_budget(ros):
     overrides = ["period=0.25", "max_age=2", "command.timeout=2", "max_steps=2"]
-    launch(ros, "sim", overrides, "mode:=standin", "namespace:=a", "delay:=0.02")
-    running = launch(
-        ros, "record", overrides, "robots:=a b", "bag:=bag", "episodes:=1", "arm:=true"
-    )
+    for name in "ab":
+        launch(ros, "sim", overrides, "mode:=standin", f"namespace:={name}", "delay:=0.02")
+    given = ["robots:=a b", "bag:=bag", "episodes:=1", "settle:=2"]
+    running = launch(ros, "record", overrides, *given)
+    ros.until(lambda: ros.call("/a/arm").success)
     ros.until(lambda: "finished cleanly" in running.output())
-    launch(ros, "sim", overrides, "mode:=standin", "namespace:=b")
+    ros.until(lambda: ros.call("/b/arm").success)
     assert running.wait(60) == 0
     task = bagpilot.load_task("cartpole_rail", overrides)
     samples = bagpilot.load_samples(task, ros.folder / "bag")
