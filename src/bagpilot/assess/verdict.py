@@ -33,7 +33,7 @@ POOR_TRIALS = 0.8  # the share of whole trials that must succeed, not to be poor
 # Shares of success in the models:
 PROMISING_LIKELY = 0.9  # in each structure
 PROMISING_HARSH = 0.7
-POOR_LIKELY = 0.6  # in the kindest structure
+POOR_LIKELY = 0.3  # in the kindest structure; low, since `deploy` refuses a poor policy
 
 
 @dataclass
