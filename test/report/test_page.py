@@ -4,6 +4,7 @@ import numpy as np
 from cart_rig import Pid, cart_task, episodes, logged
 
 import bagpilot
+from bagpilot.assess.trials import find_trials
 from bagpilot.report.page import write_report
 from bagpilot.report.value_plot import draw
 
@@ -30,7 +31,9 @@ def test_train_and_report_give_the_same_verdict_on_one_self_contained_page(cli):
     tried = cli.json("eval", task.name, "policy.npz", "-o", "trials", *SHORT)
     assert tried["robot_seconds"] == 10 * 200 * task.period
     assert set(tried["commands"][task.command_names[0]]) == {"travel", "reversals", "at_bound"}
-    assert cli.json("assess", task.name, "policy.npz", "trials", *SHORT)["verdict"] == "good"
+    short = bagpilot.load_task(task.name, SHORT[1:])
+    trials = bagpilot.load_samples(short, cli.folder / "trials")
+    assert find_trials(short, bagpilot.load_policy(cli.folder / "policy.npz"), trials).whole == 10
 
 
 def test_trials_and_a_logged_controller_are_shown_for_a_real_valued_policy_with_memory(tmp_path):
