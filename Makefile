@@ -13,7 +13,7 @@ endif
 PRESENT_NUMPY = $$($(BIN)/python -m pip list --format=freeze | grep -i '^numpy==')
 READY := $(VENV)/ready-$(or $(ROS_DISTRO),wheels)
 
-.PHONY: setup demo test lint bench clean
+.PHONY: setup demo test lint compiled bench clean
 
 setup: $(READY)
 
@@ -33,9 +33,15 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# A ROS distribution brings pytest plug-ins of its own, built for its own pytest.
-test: lint
-	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest -p pytest_timeout -q
+compiled: setup
+	OMP_NUM_THREADS=1 $(BIN)/python test/compile_kernels.py
+
+# A ROS distribution brings pytest plug-ins of its own, built for its own pytest. Tests of nodes
+# mostly wait, so three run side by side.
+test: setup
+	$(MAKE) -j2 lint compiled
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 OMP_NUM_THREADS=1 \
+		$(BIN)/python -m pytest -p pytest_timeout -p xdist -n 3 --dist worksteal -q
 
 bench: setup
 	$(BIN)/python benchmarks/speed.py

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bagpilot
-from bagpilot import BagpilotError, Samples
+from bagpilot import BagpilotError, Samples, threads
 from bagpilot.learn.linear import lstdq as blocked
 from bagpilot.learn.linear.iteration import iterate
 from bagpilot.learn.linear.lspi import lspi
@@ -56,6 +56,8 @@ def test_each_iterate_equals_dense_lstdq(seed, actions, cache_bytes):
 def test_mirroring_many_blocks_on_threads_equals_dense_lstdq_on_doubled_samples(monkeypatch):
     monkeypatch.setattr(blocked, "BLOCK_FEATURES", 500)
     monkeypatch.setattr(blocked, "_THREADED_FROM", 0)
+    libraries = threads._blas()[0]
+    monkeypatch.setattr(threads, "_blas", lambda: (libraries, 2))
     task = bagpilot.load_task("pendulum_textbook")
     samples = bagpilot.collect(task, 100)
     policy = bagpilot.train(task, samples, "lspi").policy
