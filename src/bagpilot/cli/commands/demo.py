@@ -124,7 +124,7 @@ def _draw(task: "bagpilot.Task", folder: Path, seed: int, progress: Progress) ->
 
     progress("drawing", 0, 1)
     policy = bagpilot.load_policy(folder / "policy.npz")
-    samples = bagpilot.load_samples(task, *policy.info.sources)
+    samples = bagpilot.load_samples(task, folder / "bag")
     return {
         "pictures": save_figures(task_figures(task, policy, samples), folder),
         "animation": animate(task, policy, folder / "animation.gif", seed, progress),
