@@ -12,12 +12,13 @@ SWING_UP_STEPS = 1_500_000  # an easy mechanism uses a third of them
 # A rigid body may predict this much worse than a freer structure, and still guide best: that one
 # also learns a hand's push, or the ways of the controller that made the log.
 _RIVAL = 2.5
+_FAIR = 0.3  # a relative error that is good enough whatever the others, as with a limit on speed
 
 
 def swing_up(selection: Selection, steps: int) -> None:
     """Enter a network that brings a mechanism to a far goal and holds it, if the task is such."""
     model = selection.model
-    bearable = _RIVAL * model.tried[model.structures[0]].score
+    bearable = max(_RIVAL * model.tried[model.structures[0]].score, _FAIR)
     bodies = [s for s, e in model.tried.items() if isinstance(s, RigidBody) and e.score <= bearable]
     if not bodies:
         return
