@@ -17,7 +17,7 @@ def main() -> None:
     for seed in range(given.first, given.first + given.runs):
         with probe_in(given.domain, 420) as probe:
             probe.start(
-                "simulator", task="furuta", mode="standin", put_back=False, seed=seed, rate=100.0
+                "simulator", task="furuta", mode="standin", put_back=False, seed=seed
             )
             sets = [f"--set={override}" for override in given.set]
             began = time.monotonic()
