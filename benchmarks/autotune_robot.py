@@ -16,9 +16,7 @@ def main() -> None:
     task = package.load_task("furuta")
     for seed in range(given.first, given.first + given.runs):
         with probe_in(given.domain, 420) as probe:
-            probe.start(
-                "simulator", task="furuta", mode="standin", put_back=False, seed=seed
-            )
+            probe.start("simulator", task="furuta", mode="standin", put_back=False, seed=seed)
             sets = [f"--set={override}" for override in given.set]
             began = time.monotonic()
             result = bagpilot(
