@@ -120,7 +120,7 @@ def test_selection_rescues_lspi_where_its_last_iterate_falls():
 def test_keeps_the_cart_on_its_rail_despite_delay_and_noise():
     hardware = {"max_steps": 400, "world.delay": 0.05, "world.noise.sensor": 0.005}
     task = bagpilot.load_task("cartpole_rail", hardware)
-    result = train(task, bagpilot.collect(task, 50, seed=1))
+    result = train(task, bagpilot.collect(task, 50, seed=1), "search")
     assert bagpilot.evaluate(task, result.policy, 3).success_rate == 1
 
 
