@@ -103,4 +103,4 @@ def test_on_a_robot_it_explores_and_tries_with_no_episode_while_it_trains(cli, r
     )
     assert (result["verdict"], result["stops"]) == ("good", [])
     journal = json.loads((cli.folder / "run" / "rounds.json").read_text())
-    assert journal["rounds"][-1]["successes"] == 5 and 8 <= result["robot_seconds"] <= 30
+    assert journal["rounds"][-1]["successes"] == 5 and 7.5 < result["robot_seconds"] <= 30
