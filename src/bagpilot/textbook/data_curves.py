@@ -15,7 +15,7 @@ from bagpilot.task.loading import load_task
 from bagpilot.textbook.batch_tests import run_batch
 from bagpilot.textbook.bench import Bench
 from bagpilot.textbook.outcome import Curve
-from bagpilot.worlds.rollouts import collect
+from bagpilot.worlds.rollouts import collect, evaluate
 
 _FLEET = 2000  # episodes in one job: enough to hide NumPy's overhead, and still within the cache
 # The paper's Q-learning, with one pass or with a hundred.
@@ -53,14 +53,19 @@ def learn_and_test(
             task_name,
             {i: m for i, m in enumerate(methods) if run < (m.most_runs or len(seeds))},
             seed,
+            tests,
         )
         for run, seed in enumerate(seeds)
     ]
+    scores = [np.zeros((3, len(seeds[: m.most_runs]), len(m.sizes))) for m in methods]
     # Policies over one basis can be tested together.
     alike = defaultdict(list)
     for run, learned in enumerate(bench.map("learning", _learn, jobs)):
-        for method, size, basis, weights in learned:
-            alike[basis].append(((method, run, size), weights))
+        for method, size, basis, numbers in learned:
+            if basis is None:
+                scores[method][:, run, size] = numbers
+            else:
+                alike[basis].append(((method, run, size), numbers))
     length = max(_FLEET // tests, 1)
     batches = [
         (basis, *zip(*policies[at : at + length], strict=True))
@@ -71,7 +76,6 @@ def learn_and_test(
         (task_name, basis, np.array(weights), tests, [seeds[0], *places[0]])
         for basis, places, weights in batches
     ]
-    scores = [np.zeros((3, len(seeds[: m.most_runs]), len(m.sizes))) for m in methods]
     for batch, means in zip(batches, bench.map("testing", _test, test_jobs), strict=True):
         for (method, run, size), mean in zip(batch[1], means.T, strict=True):
             scores[method][:, run, size] = mean
@@ -79,16 +83,22 @@ def learn_and_test(
 
 
 def _learn(
-    task_name: str, methods: Mapping[int, Method], seed: int
-) -> list[tuple[int, int, str, Floats]]:
+    task_name: str, methods: Mapping[int, Method], seed: int, tests: int
+) -> list[tuple[int, int, str | None, Floats]]:
+    """Each greedy policy's basis and weights. Any other is tested here: no basis, and its means."""
     samples = collect(load_task(task_name), max(max(m.sizes) for m in methods.values()), seed)
-    learned = []
+    learned: list[tuple[int, int, str | None, Floats]] = []
     for index, method in methods.items():
         task = load_task(task_name, {"learner": dict(method.learner)})
         for size, episodes in enumerate(method.sizes):
             policy = train(task, samples[samples.episodes < episodes], seed=seed).policy
-            assert isinstance(policy, GreedyPolicy)
-            learned.append((index, size, json.dumps(policy.basis.to_json()), policy.weights))
+            if isinstance(policy, GreedyPolicy):
+                learned.append((index, size, json.dumps(policy.basis.to_json()), policy.weights))
+            else:
+                found = evaluate(task, policy, episodes=tests, seed=seed + 1)
+                ended = np.mean(np.array(found.steps) < task.max_steps)
+                means = np.array([found.mean_steps, found.success_rate, ended])
+                learned.append((index, size, None, means))
     return learned
 
 

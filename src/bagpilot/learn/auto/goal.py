@@ -52,16 +52,19 @@ class Goal:
     whitening: Floats  # (observations, directions); the recording is at a distance of about 1
     errors: list[str]  # each tracked error, as an expression of the observations
     best_reward: float
+    unseen: bool = False  # nothing known succeeds or pays more, so `centre` is where not to be
 
     def distance(self, observations: Floats) -> Floats:
         """Of each row."""
         offsets = self.space.difference(observations, self.centre) @ self.whitening
-        return np.asarray(np.sqrt(np.einsum("ij,ij->i", offsets, offsets)))
+        distance = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
+        return np.asarray(2 / (1 + distance) if self.unseen else distance)
 
     @classmethod
     def of(cls, model: Model, rng: np.random.Generator) -> Goal:
         task, space, recorded = model.task, Space.of(model), model.samples.next_observations
         states, rewards, wanted = _examples(model, space, rng)
+        singled_out = not wanted.all()
         states, paid = states[wanted], rewards[wanted]
         count = min(max(round(constants.BEST_SHARE * len(paid)), constants.FEWEST_BEST), len(paid))
         best = paid >= np.sort(paid)[-count]
@@ -77,7 +80,9 @@ class Goal:
         if errors:
             centre = _without_error(task, errors, centre, space.scale)
         usual = cls(space, centre, whitening, errors, 0).distance(recorded).mean()
-        return cls(space, centre, whitening / (usual or 1), errors, float(rewards.max()))
+        unseen = not (errors or singled_out) and np.ptp(rewards) == 0 and rewards[0] < 0
+        whitening /= usual or 1
+        return cls(space, centre, whitening, errors, float(rewards.max()), bool(unseen))
 
 
 def linearised(task: Task, texts: list[str], at: Floats, scale: Floats) -> tuple[Floats, Floats]:
