@@ -61,7 +61,8 @@ def test_leaving_the_training_data_is_reported_and_no_simulator_or_learner_is_im
 
 
 def test_by_a_setting_leaving_the_training_data_stops_the_robot(ros, robot, policy):
-    running = deploy(ros, policy, "--arm", "--stop-out-of-range", "-o", "run")
+    # The run lasts a few periods, and DDS may need its next announcement, 3 s on, to find our tap.
+    running = deploy(ros, policy, "--settle=4", "--arm", "--stop-out-of-range", "-o", "run")
     robot.says("stopped: outside the training data")
     robot.stops(0)
     assert robot.rests(0.3)

@@ -37,7 +37,7 @@ class _Notice(event.Listener):
         if not self.given and started.data["dispatcher"].py_func.__module__.startswith("bagpilot"):
             self.given = True
             logging.getLogger("bagpilot").warning(
-                "Compiling numerical code. This takes up to 30 s, once."
+                "Compiling numerical code. This takes up to a minute, once."
             )
 
     def on_end(self, ended: event.Event) -> None:

@@ -6,6 +6,8 @@ import pytest
 import bagpilot
 from bagpilot import train
 from bagpilot.learn.auto import constants
+from bagpilot.learn.auto.goal import Goal
+from bagpilot.model import fit_model
 from bagpilot.task.loading import make_task
 
 SHORT = {"max_steps": 200}
@@ -178,3 +180,12 @@ def test_too_many_observations_are_refused_with_the_remedy():
     samples = bagpilot.Samples(states, np.arange(30) % 2, np.ones(30), states, np.zeros(30))
     with pytest.raises(bagpilot.BagpilotError, match=r"at most 24 .*learner\.basis"):
         train(task, samples)
+
+
+def test_where_every_step_costs_and_none_arrived_it_heads_away_from_the_recording():
+    task = bagpilot.load_task("gym_mountain_car")
+    samples = bagpilot.collect(task, 5, seed=0)
+    assert not samples.terminated.any()
+    goal = Goal.of(fit_model(task, samples), np.random.default_rng(0))
+    usual, far = goal.distance(np.array([[-0.5, 0.0], [0.3, 0.04]]))
+    assert far < usual / 2
