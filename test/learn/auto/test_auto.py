@@ -6,7 +6,7 @@ import pytest
 import bagpilot
 from bagpilot import train
 from bagpilot.learn.auto import constants
-from bagpilot.learn.auto.goal import Goal
+from bagpilot.learn.auto.goal import Goal, Space, _unseen
 from bagpilot.model import fit_model
 from bagpilot.task.loading import make_task
 
@@ -189,3 +189,11 @@ def test_where_every_step_costs_and_none_arrived_it_heads_away_from_the_recordin
     goal = Goal.of(fit_model(task, samples), np.random.default_rng(0))
     usual, far = goal.distance(np.array([[-0.5, 0.0], [0.3, 0.04]]))
     assert far < usual / 2
+
+
+@pytest.mark.parametrize("arrival", [0.45, -0.5])
+def test_a_lone_arrival_is_the_goal_only_amid_the_recording(arrival):
+    states = np.r_[np.random.default_rng(0).normal(-0.5, 0.1, 999), arrival][:, None]
+    arrived = np.arange(1000) == 999
+    space = Space(np.array([-0.5]), np.array([0.1]), np.array([False]))
+    assert _unseen(space, states, arrived - 1.0, arrived) == (arrival > 0)

@@ -52,7 +52,7 @@ class Goal:
     whitening: Floats  # (observations, directions); the recording is at a distance of about 1
     errors: list[str]  # each tracked error, as an expression of the observations
     best_reward: float
-    unseen: bool = False  # nothing known succeeds or pays more, so `centre` is where not to be
+    unseen: bool = False  # then `centre` is the recording's, and the goal lies away from it
 
     def distance(self, observations: Floats) -> Floats:
         """Of each row."""
@@ -64,7 +64,10 @@ class Goal:
     def of(cls, model: Model, rng: np.random.Generator) -> Goal:
         task, space, recorded = model.task, Space.of(model), model.samples.next_observations
         states, rewards, wanted = _examples(model, space, rng)
-        singled_out = not wanted.all()
+        errors = _tracked_errors(model)
+        unseen = not errors and _unseen(space, states, rewards, wanted)
+        if unseen and not wanted.all():
+            wanted = ~wanted
         states, paid = states[wanted], rewards[wanted]
         count = min(max(round(constants.BEST_SHARE * len(paid)), constants.FEWEST_BEST), len(paid))
         best = paid >= np.sort(paid)[-count]
@@ -76,13 +79,11 @@ class Goal:
         # One made-up example as wide as the recording keeps a few real ones from seeming exact.
         spread = (offsets.T @ offsets + np.eye(len(centre))) / (len(offsets) + 1)
         whitening = np.linalg.cholesky(np.linalg.inv(spread)) / space.scale[:, None]
-        errors = _tracked_errors(model)
         if errors:
             centre = _without_error(task, errors, centre, space.scale)
         usual = cls(space, centre, whitening, errors, 0).distance(recorded).mean()
-        unseen = not (errors or singled_out) and np.ptp(rewards) == 0 and rewards[0] < 0
         whitening /= usual or 1
-        return cls(space, centre, whitening, errors, float(rewards.max()), bool(unseen))
+        return cls(space, centre, whitening, errors, float(rewards.max()), unseen)
 
 
 def linearised(task: Task, texts: list[str], at: Floats, scale: Floats) -> tuple[Floats, Floats]:
@@ -138,6 +139,16 @@ def _examples(model: Model, space: Space, rng: np.random.Generator) -> tuple[Flo
         succeeded = outcome.succeeded(actions | left, reached | actions | last, on_track)
         wanted = succeeded if succeeded.any() else wanted
     return states, rewards, wanted if wanted.any() else ~wanted
+
+
+def _unseen(space: Space, states: Floats, rewards: Floats, wanted: Bools) -> bool:
+    """Every step costs alike, and arrivals are none, or too few to place and all far out."""
+    arrived = wanted & ~wanted.all()
+    costs = rewards[~arrived]
+    if arrived.sum() >= constants.FEWEST_BEST or np.ptp(costs) > 0 or costs[0] >= 0:
+        return False
+    far = np.linalg.norm(space.difference(states, space.middle) / space.scale, axis=1)
+    return bool((far[arrived] > np.quantile(far, 0.9)).all())
 
 
 def _tracked_errors(model: Model) -> list[str]:

@@ -118,7 +118,7 @@ class Objective:
             lost = (rollouts.terminated & ~succeeded) * (horizon - steps + 1) * self.failure
             shortfall = (self.shortfall(rollouts.returns / steps) * steps + lost) / horizon
             loss = shortfall.copy()
-            if model.learned_ending:
+            if model.learned_ending and not self.goal.unseen:
                 loss += constants.OUTSIDE * rollouts.outside.max(axis=-1) * ~rollouts.terminated
             distance = distances.reshape(steps.shape) / steps
             if self.tracks:

@@ -20,7 +20,7 @@ def swing_up(selection: Selection, steps: int) -> None:
     model = selection.model
     bearable = max(_RIVAL * model.tried[model.structures[0]].score, _FAIR)
     bodies = [s for s, e in model.tried.items() if isinstance(s, RigidBody) and e.score <= bearable]
-    if not bodies:
+    if not bodies or selection.objective.goal.unseen:
         return
     from bagpilot.learn.auto.swing_up.problem import NoSwingUp, Problem
     from bagpilot.learn.auto.swing_up.search import Search
