@@ -10,6 +10,7 @@ from bagpilot.policy.base import Arrays, Policy, PolicyInfo
 from bagpilot.policy.batch import BatchPolicy
 from bagpilot.task.actions import Actions
 
+_MOST_INPUTS = 1000  # keeps a damaged file from taking all memory; three joints have about 40
 # The output is squashed to a little more than the range, so that the range's ends are reached.
 OVERDRIVE = 1.1
 
@@ -39,11 +40,21 @@ class Inputs(NamedTuple):
         self, memory: Floats, observations: Floats, applied: Floats
     ) -> tuple[Floats, Floats]:
         """(rows, features) without the last, constant one; and the new memory."""
-        n, angles = len(self.change_scale), observations[:, self.angles]
-        read = np.concatenate([observations, np.sin(angles), np.cos(angles)], axis=1)
-        joints = read @ self.readout[:-1] + self.readout[-1]
-        sine, cosine = joints[:, :n], joints[:, n : 2 * n]
-        change = (sine * memory[:, n : 2 * n] - cosine * memory[:, :n]) * self.change_scale
+        return self.combine(self.read(memory, observations, applied))
+
+    def read(self, memory: Floats, observations: Floats, applied: Floats) -> Floats:
+        """(rows, memory + 5 n + m): the memory, the readout, each place's change, the command."""
+        n, angles = len(self.change_scale), observations.take(self.angles, 1)
+        sensed = np.concatenate([observations, np.sin(angles), np.cos(angles)], axis=1)
+        joints = sensed @ self.readout[:-1] + self.readout[-1:]
+        change = joints[:, :n] * memory[:, n : 2 * n] - joints[:, n : 2 * n] * memory[:, :n]
+        return np.concatenate([memory, joints, change, applied], axis=1)
+
+    def combine(self, read: Floats) -> tuple[Floats, Floats]:
+        """The features and the new memory, which are affine in what `read` gives."""
+        n = len(self.change_scale)
+        memory, joints, change, applied = np.hsplit(read, np.cumsum([self.memory_size, 4 * n, n]))
+        sine, cosine, change = joints[:, :n], joints[:, n : 2 * n], change * self.change_scale
         command = (applied - self.centre) / self.reach
         motion = np.concatenate([change, joints[:, 2 * n : 3 * n], command], axis=1)
         middle = 4 * n + len(self.centre)
@@ -75,24 +86,33 @@ class NetworkPolicy(BatchPolicy):
         self._space = info.contract.action_space()
         self._units = len(layers.second) - 1
         first, second, third = self.layers
-        self._affine = [(w[:, :-1].T.copy(), w[:, -1].copy()) for w in (first, second[:-1], third)]
+        # One robot's step costs what its calls of NumPy do. So all that is affine is multiplied
+        # out here, and constants are rows, which one robot's arrays need not broadcast.
+        size = inputs.memory_size + 5 * len(inputs.change_scale) + len(inputs.centre)
+        if size > _MOST_INPUTS:
+            raise ValueError("it has too many joints")
+        features, memory = inputs.combine(np.eye(size + 1, size))
+        probed = np.hstack([features @ first[:, :-1].T + first[:, -1], memory])
+        self._affine = [
+            (probed[:-1] - probed[-1:], probed[-1:]),
+            *((w[:, :-1].T.copy(), w[:, -1:].T.copy()) for w in (second[:-1], third)),
+        ]
+        centre, reach = inputs.centre[None], inputs.reach[None]
+        self._output = OVERDRIVE * reach, centre, centre - reach, centre + reach
 
     def initial_memory(self, count: int) -> Floats:
         return np.zeros((count, self.inputs.memory_size))
 
     def step(self, memory: Floats, observations: Floats, applied: Floats) -> tuple[Actions, Floats]:
-        features, memory = self.inputs.features(memory, observations, applied)
         (first, first_bias), (second, second_bias), (third, third_bias) = self._affine
-        sums = features @ first + first_bias
-        hidden = squash(squash(sums[:, : self._units]) @ second + second_bias)
-        swing, hold, distance = (
-            hidden @ third + third_bias,
-            sums[:, self._units + 1 : -1],
-            sums[:, -1:],
-        )
-        drive = swing + (hold - swing) / (1 + distance * distance)
-        share = np.minimum(np.maximum(OVERDRIVE * squash(drive), -1), 1)
-        return self._space.nearest(self.inputs.centre + self.inputs.reach * share), memory
+        units, end = self._units, len(self.layers.first)
+        sums = self.inputs.read(memory, observations, applied) @ first + first_bias
+        swing = squash(squash(sums[:, :units]) @ second + second_bias) @ third + third_bias
+        hold, distance = sums[:, units + 1 : end - 1], sums[:, end - 1 : end]
+        drive = swing + (hold - swing) / (distance * distance + 1.0)
+        gain, centre, low, high = self._output
+        command = np.minimum(np.maximum(gain * squash(drive) + centre, low), high)
+        return self._space.nearest(command), sums[:, end:]
 
     def parts(self) -> tuple[dict[str, Any], dict[str, Any]]:
         return {}, {**self.inputs._asdict(), **self.layers._asdict()}
@@ -110,4 +130,4 @@ class NetworkPolicy(BatchPolicy):
 
 def squash(values: Floats) -> Floats:
     """Into (-1, 1). It is shaped like tanh, and several times as quick."""
-    return values / np.sqrt(1 + values * values)
+    return values / np.sqrt(values * values + 1.0)

@@ -73,6 +73,9 @@ class Traced(NDArrayOperatorsMixin):
     def reshape(self, *shape: Any) -> "Traced":
         return self._taken(self._indices().reshape(*shape))
 
+    def take(self, indices: Any, axis: int) -> "Traced":
+        return self._taken(self._indices().take(indices, axis))
+
     def astype(self, *_: Any, **__: Any) -> "Traced":
         return self
 
