@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pytest
 from cart_rig import Pid, cart_task, episodes, logged
 
 import bagpilot
@@ -56,6 +57,17 @@ def test_the_value_plot_shows_each_value_of_a_command():
     panels = [axes for axes in draw(task, Pid(task), samples).axes if axes.get_title()]
     assert [axes.get_title() for axes in panels] == ["push", "brake"]
     assert [axes.collections[0].get_array().min() for axes in panels] == [-5, 0]
+
+
+def test_the_value_plot_is_not_squeezed_by_a_recording_that_ran_off():
+    task = bagpilot.load_task("pendulum_textbook", {"max_steps": 50})
+    samples = bagpilot.collect(task, 300)
+    policy = bagpilot.train(task, samples).policy
+    assert draw(task, policy, samples).axes[0].get_xlim() == pytest.approx((-1.5, 1.5), abs=0.2)
+    states = samples.observations.copy()
+    states[::10, 0] = 40
+    ran_off = bagpilot.Samples(states, samples.actions, samples.rewards, states, samples.terminated)
+    assert 1 < draw(task, policy, ran_off).axes[0].get_xlim()[1] < 3
 
 
 def test_a_users_text_stays_text_and_dropped_rows_are_shown(tmp_path):
