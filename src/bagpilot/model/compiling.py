@@ -5,15 +5,20 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Sums may be reordered, which vectorises them; NaN and infinity keep their meaning.
+# Sums may be reordered, which vectorises them; NaN and infinity keep their meaning. No kernel
+# allocates an array: counting references would cost time, both to compile and to run.
 _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
     "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
 }
+_INNER = {**_OPTIONS, "no_cpython_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -26,8 +31,13 @@ def kernel(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Compile as a part of the kernels that call it."""
-    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(**_INNER)(function))
+
+
+@numba.njit(**{**_INNER, "_nrt": True})
+def dot(left: Any, right: Any, out: Any) -> None:
+    """`np.dot` for kernels. Numba's own cannot be compiled without reference counts."""
+    np.dot(left, right, out)
 
 
 class _Notice(event.Listener):

@@ -73,8 +73,9 @@ class Plants:
         # A delay of a part of a period blends two commands.
         lags = np.arange(np.ceil(perturbation.delay[1] / series.period) + 1)
         self.delay = spread(*perturbation.delay)
-        self._blend = np.maximum(1 - np.abs(self.delay / series.period - lags), 0)
-        self._sent = np.tile(series.rest, (len(self.episode), len(lags), 1))
+        # These two are (lags, 1 or width, rows), so that NumPy's inner loops are long.
+        self._blend = np.maximum(1 - np.abs(self.delay.T / series.period - lags[:, None, None]), 0)
+        self._sent = np.tile(series.rest[:, None], (len(lags), 1, len(self.episode)))
 
     def start(self, outputs: Floats) -> None:
         """Begin from (episodes, outputs)."""
@@ -83,23 +84,22 @@ class Plants:
     def resume(self, rows: Ints) -> None:
         """Begin each episode in the state of a row of the series."""
         self._states = [s.resume(self._series, rows[self.episode[b]]) for s, b in self._each()]
-        self._sent[:] = self._series.earlier_commands(1, rows[self.episode])[:, None]
+        self._sent[:] = self._series.earlier_commands(1, rows[self.episode]).T
 
     def restart(self, which: Bools, outputs: Floats) -> None:
         """Begin anew in the marked rows, from their rows of `outputs`."""
         for (structure, rows), states in zip(self._each(), self._states, strict=True):
             states[which[rows]] = structure.start(outputs[rows][which[rows]])
-        self._sent[which] = self._series.rest
+        self._sent[:, :, which] = self._series.rest[:, None]
 
     def step(self, commands: Floats) -> Floats:
         """The (rows, outputs) readings one period later."""
-        if self._blend.shape[1] > 1:
-            self._sent = np.concatenate([commands[:, None], self._sent[:, :-1]], axis=1)
-            commands = np.einsum("rl,rlw->rw", self._blend, self._sent)
+        if len(self._blend) > 1:
+            self._sent = np.concatenate([commands.T[None], self._sent[:-1]])
+            commands = (self._blend * self._sent).sum(axis=0).T
         if self._has_dead_band:
-            commands = commands - np.clip(
-                commands - self._series.rest, -self._dead_band, self._dead_band
-            )
+            lost = np.minimum(commands - self._series.rest, self._dead_band)
+            commands = commands - np.maximum(lost, -self._dead_band)
         if self._distorts:
             commands = commands * self.gain + self._offset
         noise = self._pool[self._rng.integers(_POOL) :].take(self.episode, axis=0)
@@ -109,7 +109,7 @@ class Plants:
                 self.member[rows],
                 states,
                 commands[rows],
-                np.ascontiguousarray(noise[rows, : structure.noise_size]),
+                noise[rows, : structure.noise_size],
             )
             for structure, rows, members, states in zip(
                 self._structures, self._blocks, self._members, self._states, strict=True
@@ -120,17 +120,8 @@ class Plants:
     def keep(self, kept: Bools) -> None:
         """Drop the other rows."""
         self._states = [s[kept[rows]] for s, rows in zip(self._states, self._blocks, strict=True)]
-        for name in (
-            "episode",
-            "structure",
-            "member",
-            "gain",
-            "delay",
-            "_offset",
-            "_dead_band",
-            "_blend",
-            "_sent",
-        ):
+        self._blend, self._sent = (own.compress(kept, axis=2) for own in (self._blend, self._sent))
+        for name in ("episode", "structure", "member", "gain", "delay", "_offset", "_dead_band"):
             setattr(self, name, getattr(self, name)[kept])
         self._blocks = self._find_blocks()
 

@@ -104,5 +104,6 @@ def recent_commands(series: Series, rows: Ints, count: int) -> Floats:
 def _advance_rows(
     model: Mechanisms, states: Floats, commands: Floats, push: Floats, tape: Tape, reached: Floats
 ) -> None:
+    period = np.int64(0)  # for a literal 0, `advance` would be compiled a second time
     for row in range(len(states)):
-        advance(model, states[row], commands[row], push, tape, 0, reached[row])
+        advance(model, states[row], commands[row], push, tape, period, reached[row])  # type: ignore[arg-type]

@@ -76,16 +76,14 @@ class SparseDynamics(Structure):
     ) -> Floats:
         memory, stops = self.equations.memory, self.equations.scales.stops
         readings = kernels.advance(
-            *self._terms,
+            self._terms,
             members,
             which,
-            memory.moving,
-            memory.hidden,
-            memory.decays,
+            (memory.moving, memory.hidden, memory.decays),
             self._limits,
             self.packed_noise,
             states,
-            np.ascontiguousarray(commands),
+            commands,
             noise,
             self.pushes(states, commands),
         )

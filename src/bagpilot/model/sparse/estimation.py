@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy.signal import lfilter
 
 from bagpilot.arrays import Bools, Floats
 from bagpilot.model import constants
 from bagpilot.model.sparse.filtering import Equations, FilterPass, Rows, Scales
+from bagpilot.model.sparse.kernels import low_pass
 from bagpilot.model.sparse.memory import Memory
 from bagpilot.model.sparse.noise import Noise
 from bagpilot.model.sparse.selection import shortlist, stepwise
@@ -28,10 +28,9 @@ def by_regression(rows: Rows, memory: Memory, scales: Scales, products: list[Pro
     states, changes = rows.states[rows.leading], rows.changes[rows.leading]
     products = [(), *products]
     values, ones = evaluate(products, memory, states), np.ones(len(states))
-    smoothing = np.poly([constants.SMOOTHING] * memory.order * (memory.order > 1))
-    smoothed, targets = (
-        lfilter([1], np.atleast_1d(smoothing), side) for side in (values, changes.T)
-    )
+    smoothed, targets = values, changes.T
+    for _ in range(memory.order if memory.order > 1 else 0):
+        smoothed, targets = (low_pass(side, constants.SMOOTHING) for side in (smoothed, targets))
     costs = prices(products, len(states))
     terms, weights, errors = [], [], changes.copy()
     for output, target in enumerate(targets):
@@ -160,7 +159,7 @@ def _promising(
     costs = prices(products, len(leading)) * len(rows) / len(leading) / 3
     mixing = plant if shared else np.eye(len(plant))
     sizes = fit.sizes[rows]
-    pushes = fit.scores[0][rows] * sizes @ mixing
+    pushes = fit.scores.plant[rows] * sizes @ mixing
     alike = mixing**2 > constants.ALIKE**2 * np.outer(np.diag(mixing), np.diag(mixing))
     counts = np.bincount([term.output for term in equations.terms], minlength=len(plant))
     room = min(constants.MAX_TERMS, len(leading) // constants.ROWS_A_TERM + 2) - counts

@@ -14,6 +14,7 @@ from bagpilot.model.series import Series
 from bagpilot.model.sparse import kalman
 from bagpilot.model.sparse.memory import Memory
 from bagpilot.model.sparse.noise import Noise
+from bagpilot.model.sparse.smoother import Scores, run_smoother
 from bagpilot.model.sparse.terms import Term, pack, widened
 from bagpilot.model.stops import Stops
 
@@ -85,68 +86,47 @@ class FilterPass:
     def __init__(self, equations: Equations, rows: Rows, slopes: bool = False) -> None:
         self.equations, self.rows = equations, rows
         memory, scales, noise = equations.memory, equations.scales, equations.noise
-        length, count = rows.changes.shape
-        self.states = rows.states.copy()
-        self.sizes = noise.sizes(rows.states[:, :count])
-        self._errors, self._whiteners = (
-            np.zeros((length, count, 1)),
-            np.zeros((length, count, count)),
-        )
-        self._gains, self.jacobians = np.zeros((2, length, count, memory.hidden))
-        self._slopes = np.zeros((length, count, len(equations.terms) * slopes))
-        logarithms = kalman.kalman_filter(
+        count = memory.outputs
+        self.sizes, hidden = noise.sizes(rows.states[:, :count]), memory.hidden
+        changes = [scales.unit**2] * (memory.order - 1)
+        system = kalman.System(
             *pack(equations.terms, memory),
             equations.weights,
             memory.moving,
             scales.wrapped,
             rows.fresh,
-            np.r_[
-                noise.sensor,
-                np.tile(scales.unit**2, memory.order - 1),
-                np.tile(noise.load, int(memory.loads)),
-            ],
+            np.concatenate([noise.sensor, *changes, *[noise.load] * memory.loads]),
             noise.plant,
             self.sizes,
             noise.sensor,
-            self.states,
-            self._errors,
-            self._whiteners,
-            self._gains,
-            self.jacobians,
-            self._slopes,
         )
+        filtered = self._filtered = kalman.run_filter(system, rows.states, slopes)
+        self.states, self._errors = filtered.states, -filtered.updates[:, :, hidden]
+        self._slopes = filtered.updates[:, :, hidden + 1 :]
         # Huber's loss: a knock or a glitch pulls no harder than a large ordinary error.
         with np.errstate(all="ignore"):
-            size = np.sqrt(np.square(self._errors[:, :, 0]).sum(axis=1))
+            size = np.sqrt(np.square(self._errors).sum(axis=1))
             bounded = np.minimum(size, np.sqrt(count) + constants.OUTLIER)
             self._trust = np.where(size > bounded, bounded / size, 1)
             self.misfit = float(bounded @ (2 * size - bounded))
-            cost = float(logarithms.sum()) + self.misfit
+            cost = float(filtered.logarithms.sum()) + self.misfit
         self.cost = cost if np.isfinite(cost) else np.inf  # twice the negative log likelihood
 
     @cached_property
-    def scores(self) -> tuple[Floats, ...]:
-        """See `kalman.backward_pass`."""
-        errors = self._errors * self._trust[:, None, None]
-        return kalman.backward_pass(
-            self.equations.memory.moving,
-            self.rows.fresh,
-            errors,
-            self._whiteners,
-            self._gains,
-            self.jacobians,
-        )
+    def scores(self) -> Scores:
+        moving = self.equations.memory.moving
+        return run_smoother(moving, self.rows.fresh, self._filtered, self._trust)
 
     def one_step_errors(self) -> Floats:
         """(outputs,): the standard deviations that the filter expects."""
         roots = np.linalg.inv(
-            self._whiteners[self.rows.leading[:: len(self.states) // 100 + 1] + 1]
+            self._filtered.whiteners[self.rows.leading[:: len(self.states) // 100 + 1] + 1]
         )
         return np.asarray(np.median(np.linalg.norm(roots, axis=2), axis=0))
 
     def transition(self) -> Floats:
         """The matrix of a period's step of the hidden state, averaged over the rows."""
-        jacobian = self.jacobians.mean(axis=0)[:, : self.equations.memory.moving]
+        jacobian = self._filtered.jacobians.mean(axis=0)[:, : self.equations.memory.moving]
         count, hidden = jacobian.shape
         newest = np.vstack([np.eye(count, hidden) + jacobian, jacobian])
         return np.vstack([newest, np.eye(hidden)[count:]])[:hidden]
@@ -158,10 +138,7 @@ class FilterPass:
         spared = self._slopes[doubted] * np.sqrt(1 - self._trust[doubted])[:, None, None]
         spared = spared.reshape(-1, len(equations.terms))
         gram = slopes.T @ slopes - spared.T @ spared
-        moments = (
-            gram @ equations.weights
-            + (self._errors[:, :, 0] * self._trust[:, None]).ravel() @ slopes
-        )
+        moments = gram @ equations.weights + (self._errors * self._trust[:, None]).ravel() @ slopes
         unit = equations.scales.unit[[term.output for term in equations.terms]]
         return gram + np.diag(
             (constants.LARGEST_WEIGHT * unit) ** -2 + 1e-12 * np.diag(gram)
@@ -170,7 +147,7 @@ class FilterPass:
     def gradients_by_piece(self) -> Floats:
         """(pieces, terms)."""
         begins = np.flatnonzero(np.diff(self.rows.pieces, prepend=-1))
-        errors = self._errors[:, :, 0] * self._trust[:, None]
+        errors = self._errors * self._trust[:, None]
         parts = np.add.reduceat(np.einsum("ro,rot->rt", errors, self._slopes), begins)
         # Mirror images share their piece.
         numbers = np.unique(self.rows.pieces[begins], return_inverse=True)[1]

@@ -34,6 +34,4 @@ class SparseFunction:
         self._terms = pack([Term(0, product) for product in chosen], memory)
 
     def __call__(self, inputs: Floats) -> Floats:
-        return np.asarray(
-            self._weights @ kernels.evaluate(*self._terms, np.ascontiguousarray(inputs))
-        )
+        return np.asarray(self._weights @ kernels.evaluate(*self._terms, inputs))

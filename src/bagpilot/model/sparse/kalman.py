@@ -1,44 +1,74 @@
-"""The compiled Kalman filter of the equations, and its backward pass. See `kernels` for layouts."""
+"""The compiled Kalman filter of the equations. See `kernels` for layouts.
+
+The covariance, the mean and the mean's derivatives by the weights obey the same equations, so
+they stand side by side, as the columns of one `belief`.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from bagpilot.arrays import Bools, Floats, Ints
 from bagpilot.model.compiling import kernel, subroutine
-from bagpilot.model.sparse.kernels import SINE, factor_of
+from bagpilot.model.sparse.kernels import SINE, SIZE
+from bagpilot.model.sparse.matrices import add_product, clear, copy_symmetric, transpose
 
 
-@subroutine
-def _add_product(left: Floats, right: Floats, sign: float, total: Floats) -> None:
-    """`total += sign * left @ right`, over as many rows of `right` as `left` has columns."""
-    for row in range(left.shape[0]):
-        for inner in range(left.shape[1]):
-            if left[row, inner] != 0:
-                weight = sign * left[row, inner]
-                for column in range(total.shape[1]):
-                    total[row, column] += weight * right[inner, column]
+class System(NamedTuple):
+    factors: Floats
+    terms: Ints
+    weights: Floats
+    moving: int
+    wrapped: Bools
+    fresh: Bools  # (rows,): where the filter begins anew
+    doubt: Floats  # (hidden,): the variances there
+    plant: Floats  # (outputs, outputs): the covariance of its noise
+    sizes: Floats  # (rows, outputs): scales of that noise
+    sensor: Floats  # (outputs,): variances
 
 
-@subroutine
-def _transpose(matrix: Floats, out: Floats) -> None:
-    for row in range(out.shape[0]):
-        for column in range(out.shape[1]):
-            out[row, column] = matrix[column, row]
+class Filtered(NamedTuple):
+    states: Floats
+    whiteners: Floats  # (rows, outputs, outputs): they give the errors of one step unit variance
+    # (rows, outputs, hidden + 1 + weights), whitened: the transposed gains, the prediction less
+    # the reading, and that one's slopes by the weights.
+    updates: Floats
+    jacobians: Floats  # (rows, outputs, hidden), of the changes
+    logarithms: Floats  # (rows,): of the determinants of the errors' covariances
+
+
+class _Work(NamedTuple):
+    belief: Floats
+    changes: Floats  # (outputs, columns of the belief)
+    square: Floats  # (hidden, hidden)
+    gain: Floats  # (hidden, outputs)
+    wide: Floats  # (outputs, hidden)
+    factors: Floats  # (2, factors): values and slopes
+
+
+def run_filter(system: System, measured: Floats, slopes: bool) -> Filtered:
+    """An extended Kalman filter, over (rows, size) states as they were read."""
+    (rows, count), hidden = system.sizes.shape, len(system.doubt)
+    columns = hidden + 1 + slopes * len(system.terms)
+    shapes = (count, count), (count, columns), (count, hidden), ()
+    result = Filtered(measured.copy(), *(np.zeros((rows, *shape)) for shape in shapes))
+    work = (hidden, columns), (count, columns), (hidden, hidden), (hidden, count), (count, hidden)
+    _filter(system, result, _Work(*map(np.ones, (*work, (2, len(system.factors))))))
+    return result
 
 
 @subroutine
 def _carry(matrix: Floats, moving: int, changes: Floats) -> None:
     """Move the rows of `matrix` on by a period, as a hidden state's entries move."""
     count = len(changes)
-    for row in range(moving - 1, -1, -1):
+    for row in range(moving - 1, count - 1, -1):
+        source = matrix[row - count] if row >= 2 * count else changes[row - count]
+        for column in range(len(source)):
+            matrix[row, column] = source[column]
+    for row in range(count):
         for column in range(matrix.shape[1]):
-            if row >= 2 * count:
-                matrix[row, column] = matrix[row - count, column]
-            elif row >= count:
-                matrix[row, column] = changes[row - count, column]
-            else:
-                matrix[row, column] += changes[row, column]
+            matrix[row, column] += changes[row, column]
 
 
 @subroutine
@@ -46,201 +76,100 @@ def _inverse_root(covariance: Floats, sensor: Floats, root: Floats, inverse: Flo
     """Invert the Cholesky factor of the outputs' covariance; give its log determinant."""
     logarithm = 0.0
     for row in range(len(sensor)):
-        for column in range(row + 1):
-            rest = covariance[row, column] + (sensor[row] if row == column else 0.0)
+        variance = covariance[row, row] + sensor[row]
+        for column in range(row):
+            rest = covariance[row, column]
             for inner in range(column):
                 rest -= root[row, inner] * root[column, inner]
-            diagonal = row == column
-            root[row, column] = (
-                math.sqrt(max(rest, 1e-300)) if diagonal else rest / root[column, column]
-            )
+            rest = root[row, column] = rest * inverse[column, column]
+            variance -= rest * rest
+            for inner in range(column + 1):
+                inverse[row, inner] -= rest * inverse[column, inner]
+        variance, inverse[row, row] = max(variance, 1e-300), 1.0
+        scale = 1 / math.sqrt(variance)
         for column in range(row + 1):
-            rest = 1.0 if row == column else 0.0
-            for inner in range(column, row):
-                rest -= root[row, inner] * inverse[inner, column]
-            inverse[row, column] = rest / root[row, row]
-        logarithm += math.log(root[row, row])
-    return 2 * logarithm
-
-
-@kernel
-def kalman_filter(
-    factors: Floats,
-    terms: Ints,
-    weights: Floats,
-    moving: int,
-    wrapped: Bools,
-    fresh: Bools,
-    doubt: Floats,
-    plant: Floats,
-    sizes: Floats,
-    sensor: Floats,
-    states: Floats,
-    errors: Floats,
-    whiteners: Floats,
-    gains: Floats,
-    jacobians: Floats,
-    slopes: Floats,
-) -> Floats:
-    """An extended Kalman filter, which turns measured `states` into filtered ones.
-
-    It begins anew at `fresh` rows, with the variances `doubt`. The plant's noise has the covariance
-    `plant`, scaled by each row's `sizes`. It fills the arrays after `states`, which must be zero:
-    the whitened `errors` of one step, the matrices that whitened them, the transposed `gains` on
-    them, the `jacobians` of the changes, and the `slopes` of the whitened predictions by the
-    weights (if that has any columns). It gives each row's log determinant.
-    """
-    count, hidden, free = len(sensor), len(doubt), slopes.shape[2]
-    logarithms, values, rises = np.zeros(len(states)), np.ones(len(factors)), np.zeros(len(factors))
-    mean, change, miss = np.zeros((hidden, 1)), np.zeros((count, 1)), np.zeros((count, 1))
-    covariance, flipped = np.zeros((hidden, hidden)), np.zeros((hidden, hidden))
-    root, gain, moved = (
-        np.zeros((count, count)),
-        np.zeros((hidden, count)),
-        np.zeros((count, hidden)),
-    )
-    by_weight, direct = np.zeros((hidden, free)), np.zeros((count, free))
-    for row in range(len(states)):
-        if fresh[row]:
-            covariance[:], by_weight[:] = 0.0, 0.0
-            for place in range(hidden):
-                mean[place, 0], covariance[place, place] = states[row, place], doubt[place]
-        else:
-            for output in range(count):
-                miss[output, 0] = states[row, output] - mean[output, 0]
-                if wrapped[output]:
-                    miss[output, 0] -= 2 * np.pi * np.rint(miss[output, 0] / (2 * np.pi))
-            logarithms[row] = _inverse_root(covariance, sensor, root, whiteners[row])
-            _add_product(whiteners[row], miss, 1.0, errors[row])
-            _add_product(whiteners[row], covariance, 1.0, gains[row])
-            _transpose(gains[row], gain)
-            _add_product(gain, errors[row], 1.0, mean)
-            _add_product(gain, gains[row], -1.0, covariance)
-            if free:
-                _add_product(whiteners[row], by_weight, 1.0, slopes[row])
-                _add_product(gain, slopes[row], -1.0, by_weight)
-            for place in range(hidden):
-                states[row, place] = mean[place, 0]
-
-        for index in range(1, len(factors)):
-            value = states[row, int(factors[index, 0])]
-            values[index], rises[index] = factor_of(factors, index, value)
-            if factors[index, 1] == SINE:
-                rises[index] = math.cos(value - factors[index, 4]) * factors[index, 5]
-        change[:], direct[:] = 0.0, 0.0
-        for term in range(len(terms)):
-            output, product = terms[term, 0], 1.0
-            for slot in range(1, 5):
-                index = terms[term, slot]
-                product *= values[index]
-                if index and weights[term] and factors[index, 0] < hidden:
-                    rise = weights[term] * rises[index]
-                    for other in range(1, 5):
-                        rise *= 1.0 if other == slot else values[terms[term, other]]
-                    jacobians[row, output, int(factors[index, 0])] += rise
-            change[output, 0] += weights[term] * product
-            if free:
-                direct[output, term] = product
-        for output in range(hidden - moving):
-            change[output, 0] += mean[moving + output, 0]
-            jacobians[row, output, moving + output] = 1.0
-        _carry(mean, moving, change)
-        if free:
-            _add_product(jacobians[row], by_weight, 1.0, direct)
-            _carry(by_weight, moving, direct)
-        for _ in range(2):  # from the left, then from the right
-            _transpose(covariance, flipped)
-            covariance, flipped = flipped, covariance
-            moved[:] = 0.0
-            _add_product(jacobians[row], covariance, 1.0, moved)
-            _carry(covariance, moving, moved)
-        for first in range(hidden):  # An unstable plant would blow up any rounding between the two.
-            for second in range(first):
-                covariance[second, first] = covariance[first, second]
-        for first in range(min(moving, 2 * count)):
-            i = first if first < count else first - count
-            for second in range(min(moving, 2 * count)):
-                j = second if second < count else second - count
-                covariance[first, second] += plant[i, j] * sizes[row, i] * sizes[row, j]
-    return logarithms
+            inverse[row, column] *= scale
+        logarithm += math.log(variance)
+    return logarithm
 
 
 @subroutine
-def _carry_back(matrix: Floats, moving: int, jacobian_t: Floats, gathered: Floats) -> None:
-    """Apply a period's transposed step to `matrix`. `gathered` gets the changes' part."""
-    count = len(gathered)
-    for row in range(moving):
-        for column in range(matrix.shape[1]):
-            if row < count:
-                gathered[row, column] = matrix[row, column]
-                continue
-            if row < 2 * count:
-                gathered[row - count, column] += matrix[row, column]
-            matrix[row, column] = matrix[row + count, column] if row + count < moving else 0.0
-    _add_product(jacobian_t, gathered, 1.0, matrix)
+def _evaluate(factors: Floats, state: Floats, out: Floats) -> None:
+    """Each factor's value, and its slope."""
+    for index in range(1, len(factors)):
+        value, scale = state[int(factors[index, 0])], factors[index, 5]
+        clipped = min(max(value, factors[index, 2]), factors[index, 3])
+        offset, slope = clipped - factors[index, 4], 1.0 if clipped == value else 0.0
+        if factors[index, 1] == SINE:
+            offset, slope = math.sin(offset), math.cos(offset)
+        elif factors[index, 1] == SIZE and offset < 0:
+            offset, slope = -offset, -slope
+        out[0, index], out[1, index] = offset * scale, slope * scale
 
 
 @kernel
-def backward_pass(
-    moving: int, fresh: Bools, errors: Floats, whiteners: Floats, gains: Floats, jacobians: Floats
-) -> tuple[Floats, Floats, Floats, Floats, Floats]:
-    """The slopes of the log likelihood by each row's noise, and their variances under the model.
-
-    It gives (rows, outputs) and (rows, outputs, outputs) for the plant, then (rows, outputs) twice
-    for the sensors, then the sums of the loads' squared slopes and of their variances. This is the
-    disturbance smoother of Durbin and Koopman.
-    """
-    rows, count, hidden = gains.shape
-    plant, plant_variance = np.zeros((rows, count)), np.zeros((rows, count, count))
-    sensor, sensor_variance = np.zeros((rows, count)), np.zeros((rows, count))
-    slope, variance, flipped = (
-        np.zeros((hidden, 1)),
-        np.zeros((hidden, hidden)),
-        np.zeros((hidden, hidden)),
-    )
-    column, wide, tall = np.zeros((count, 1)), np.zeros((count, hidden)), np.zeros((hidden, count))
-    whitener, inner, gain = (
-        np.zeros((count, count)),
-        np.zeros((count, count)),
-        np.zeros((count, hidden)),
-    )
-    loads = np.zeros((2, count))
-    for row in range(rows - 1, -1, -1):
-        _transpose(jacobians[row], tall)
-        _carry_back(slope, moving, tall, column)
-        _carry_back(variance, moving, tall, wide)
-        for i in range(count):
-            plant[row, i] = column[i, 0]
-            for j in range(count):
-                plant_variance[row, i, j] = wide[i, j]
-                if moving > count:
-                    plant_variance[row, i, j] += wide[i, count + j]
-        _transpose(variance, flipped)
-        variance, flipped = flipped, variance
-        _carry_back(variance, moving, tall, wide)
+def _filter(system: System, out: Filtered, work: _Work) -> None:
+    factors, terms, weights, moving, wrapped, fresh, doubt, plant, sizes, sensor = system
+    belief, changes, square, gain, wide, evaluated = work
+    count, hidden, states, values = len(sensor), len(doubt), out.states, evaluated[0]
+    for row in range(len(states)):
         if fresh[row]:
-            for i in range(hidden - moving):
-                loads[0, i] += slope[moving + i, 0] ** 2
-                loads[1, i] += variance[moving + i, moving + i]
-            slope[:], variance[:] = 0.0, 0.0
-            continue
-        for i in range(hidden):
-            for j in range(i):
-                variance[j, i] = variance[i, j]
+            clear(belief)
+            for place in range(hidden):
+                belief[place, hidden], belief[place, place] = states[row, place], doubt[place]
+        else:
+            # For the update, the outputs' means are counted from their readings.
+            for output in range(count):
+                miss = belief[output, hidden] - states[row, output]
+                states[row, output] = belief[output, hidden]
+                if wrapped[output]:
+                    miss -= math.tau * np.rint(miss / math.tau)
+                belief[output, hidden] = miss
+            out.logarithms[row] = _inverse_root(belief, sensor, square, out.whiteners[row])
+            add_product(out.whiteners[row], belief, 1.0, out.updates[row])
+            for output in range(count):
+                belief[output, hidden] = states[row, output]
+            transpose(out.updates[row], gain)
+            add_product(gain, out.updates[row], -1.0, belief)
+            for place in range(hidden):
+                states[row, place] = belief[place, hidden]
 
-        _transpose(whiteners[row], whitener)
-        gain[:], column[:], wide[:], inner[:] = 0.0, 0.0, 0.0, 0.0
-        _add_product(whitener, gains[row], 1.0, gain)
-        _add_product(whitener, errors[row], 1.0, column)
-        _add_product(gain, slope, -1.0, column)
-        _add_product(gain, variance, 1.0, wide)
-        _transpose(gain, tall)
-        _add_product(wide, tall, 1.0, inner)
-        _add_product(whitener, whiteners[row], 1.0, inner)
+        _evaluate(factors, states[row], evaluated)
+        jacobian = out.jacobians[row]
+        for term in range(len(terms)):
+            for slot in range(1, 5):
+                index = terms[term, slot]
+                if not index or not weights[term]:
+                    break
+                if factors[index, 0] < hidden:
+                    rise = weights[term] * evaluated[1, index]
+                    for other in range(1, 5):
+                        rise *= 1.0 if other == slot else values[terms[term, other]]
+                    jacobian[terms[term, 0], int(factors[index, 0])] += rise
+        for output in range(hidden - moving):
+            jacobian[output, moving + output] = 1.0
+        clear(changes)
+        add_product(jacobian, belief, 1.0, changes)
+        for output in range(count):
+            changes[output, hidden] = belief[moving + output, hidden] if hidden > moving else 0.0
+        for term in range(len(terms)):
+            product = values[terms[term, 1]] * values[terms[term, 2]]
+            product *= values[terms[term, 3]] * values[terms[term, 4]]
+            changes[terms[term, 0], hidden] += weights[term] * product
+            if changes.shape[1] > hidden + 1:
+                changes[terms[term, 0], hidden + 1 + term] += product
+        _carry(belief, moving, changes)
+
+        # The covariance moves from the right too, and takes up the plant's noise.
+        transpose(belief, square)
+        clear(wide)
+        add_product(jacobian, square, 1.0, wide)
+        _carry(square, moving, wide)
         for i in range(count):
-            sensor[row, i], sensor_variance[row, i] = column[i, 0], inner[i, i]
-            slope[i, 0] += column[i, 0]
-            for j in range(hidden):
-                variance[i, j] += (inner[i, j] if j < count else 0.0) - wide[i, j]
-                variance[j, i] -= wide[i, j]
-    return plant, plant_variance, sensor, sensor_variance, loads
+            for j in range(count):
+                noise = plant[i, j] * sizes[row, i] * sizes[row, j]
+                square[i, j] += noise
+                if moving > count:
+                    square[count + i, j] += noise
+                    square[count + i, count + j] += noise
+        copy_symmetric(square, belief)

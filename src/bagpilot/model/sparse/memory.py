@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import lfilter
 
 from bagpilot.arrays import Floats, Ints
 from bagpilot.model.series import Series
+from bagpilot.model.sparse.kernels import low_pass
 
 OUTPUT, CHANGE, LOAD, COMMAND, LAGGED = range(5)
 
@@ -118,8 +118,7 @@ def rates_of(series: Series) -> Floats:
 
 def _lagged(series: Series, rows: Ints, decay: float, sent: bool) -> Floats:
     """One filter runs through all runs; what it carried into each is then taken out again."""
-    through = lfilter([1 - decay], [1, -decay], series.commands, axis=0)
-    through = np.vstack([np.zeros(len(series.rest)), through])
+    through = np.vstack([np.zeros(len(series.rest)), low_pass(series.commands.T, decay).T])
     begins, taken = rows - series.age[rows], series.age[rows] + sent
     carried = series.earlier_commands(1, begins) - through[begins]
     return np.asarray(through[begins + taken] + carried * decay ** taken[:, None])

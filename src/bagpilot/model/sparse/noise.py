@@ -9,6 +9,7 @@ from scipy.optimize import nnls
 
 from bagpilot.arrays import Bools, Floats
 from bagpilot.model import constants
+from bagpilot.model.sparse.smoother import Scores
 
 
 @dataclass(frozen=True)
@@ -68,13 +69,11 @@ class Noise:
         sensor, load = np.maximum(self.sensor, least), np.maximum(self.load, least / 30)
         return replace(self, sensor=sensor, load=load, pace=0 * self.pace)
 
-    def updated(
-        self, outputs: Floats, scores: tuple[Floats, ...], spent: float, runs: int
-    ) -> Noise:
+    def updated(self, outputs: Floats, scores: Scores, spent: float, runs: int) -> Noise:
         """Scale each variance by the energy of its scores, over the energy to be expected.
 
-        `scores` come from `kalman.backward_pass`. `spent` is the share of the data's degrees of
-        freedom that the weights took; the constant terms take one of the `runs`.
+        `spent` is the share of the data's degrees of freedom that the weights took; the
+        constant terms take one of the `runs`.
         """
         plant, plant_variance, sensor, sensor_variance, loads = scores
         sizes, root, left = self.sizes(outputs), np.linalg.cholesky(self.plant), max(1 - spent, 0.1)

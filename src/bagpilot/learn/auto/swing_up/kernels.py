@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bagpilot.arrays import Bools, Floats
-from bagpilot.model.compiling import kernel, subroutine
+from bagpilot.model.compiling import dot, kernel, subroutine
 from bagpilot.model.rigid_body.adjoint import advance_back
 from bagpilot.model.rigid_body.dynamics import Mechanisms, Tape, advance, sine_and_cosine
 from bagpilot.policy.network import OVERDRIVE, Layers
@@ -121,11 +121,11 @@ def simulate(
             for p in range(count):
                 now[row, p] = before[row, p] + gain * (now[row - motions, p] - before[row, p])
         first, second, third = trace.first[t], trace.second[t], trace.third[t]
-        np.dot(layers.first, now, first)
+        dot(layers.first, now, first)
         _activate(first[:units])
-        np.dot(layers.second, first[:units], second)
+        dot(layers.second, first[:units], second)
         _activate(second)
-        np.dot(layers.third, second, third)
+        dot(layers.third, second, third)
         for j in range(m):
             centre, reach, slew = wiring.centre[j], wiring.reach[j], wiring.slew[j]
             drive, sent, last = trace.drives[t, j], commands[t + taps, j], commands[t + taps - 1, j]
@@ -214,11 +214,11 @@ def backpropagate(
                 d.third[t, j, p], d_first[units + j, p] = d_drive[p] * (1 - near), d_drive[p] * near
                 gap = first[units + j, p] - third[j, p]
                 d_first[units + m, p] -= d_drive[p] * gap * 2 * distance * near * near
-        np.dot(transposed.third, d.third[t], d_second)
+        dot(transposed.third, d.third[t], d_second)
         _activate_back(trace.second[t], d_second)
-        np.dot(transposed.second, d_second, d_first[:units])
+        dot(transposed.second, d_second, d_first[:units])
         _activate_back(first[:units], d_first[:units])
-        np.dot(transposed.first, d_first, d_now)
+        dot(transposed.first, d_first, d_now)
 
         now, before, gain = trace.features[t + 1], trace.features[t], np.float32(wiring.filter_gain)
         for row in range(len(d_now)):
