@@ -12,11 +12,13 @@ def main() -> None:
     options.add_argument("--first", type=int, default=5000, help="the first seed")
     options.add_argument("--runs", type=int, default=10)
     options.add_argument("--set", action="append", default=[])
+    options.add_argument("--jitter", type=float, default=0.0, help="of each message, in seconds")
     given = options.parse_args()
     task = package.load_task("furuta")
     for seed in range(given.first, given.first + given.runs):
         with probe_in(given.domain, 420) as probe:
-            probe.start("simulator", task="furuta", mode="standin", put_back=False, seed=seed)
+            robot = {"put_back": False, "jitter": given.jitter, "seed": seed}
+            probe.start("simulator", task="furuta", mode="standin", **robot)
             sets = [f"--set={override}" for override in given.set]
             began = time.monotonic()
             result = bagpilot(
@@ -24,13 +26,13 @@ def main() -> None:
                 "--namespace=robot", f"--seed={seed}", *sets,
             )  # fmt: skip
             seconds = time.monotonic() - began
-            policy = package.load_policy(probe.folder / result["policy"])
+            policy = result["policy"] and package.load_policy(probe.folder / result["policy"])
+        success = package.evaluate(task, policy, 10, seed).success_rate if policy else 0
         # While armed, the bridge would have stopped at the limit, which lies inside the stops.
         print(
             f"seed {seed}: {result['verdict']} after {result['rounds']} round(s), "
             f"{result['robot_seconds']:.0f} s of motion, {seconds:.0f} s in all; stops "
-            f"{result['stops']}; {package.evaluate(task, policy, 10, seed).success_rate:.0%} in "
-            f"the world; {load()}",
+            f"{result['stops']}; {success:.0%} in the world; {load()}",
             flush=True,
         )
 

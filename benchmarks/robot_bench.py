@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -36,16 +37,18 @@ def probe_in(domain: int, seconds: float) -> Iterator[Any]:
 
 
 def bagpilot(probe: Any, *arguments: object) -> dict[str, Any]:
-    done = subprocess.run(
-        [*BAGPILOT, *map(str, arguments), "--json"],
-        cwd=probe.folder,
-        capture_output=True,
-        text=True,
-        timeout=ros_probe.LIFETIME_SECONDS,
-    )
-    if done.returncode:
-        sys.exit(done.stderr)
-    return json.loads(done.stdout)
+    """Interrupts the command once the bridge has stopped the robot, since nobody will arm it."""
+    command = [*BAGPILOT, *map(str, arguments), "--json"]
+    command = ["timeout", "--signal=INT", str(ros_probe.LIFETIME_SECONDS), *command]
+    pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=probe.folder, **pipes) as process:
+        said, stopped = [], False
+        for line in process.stderr:
+            said.append(line)
+            if "disarmed; stopped" in line and not stopped:
+                process.send_signal(signal.SIGINT)
+                stopped = True
+        return json.loads(process.stdout.read() or sys.exit("".join(said)))
 
 
 def sets(overrides: list[str]) -> list[str]:

@@ -60,7 +60,7 @@ def cart_observations(task, states, set_points=None):
     return np.column_stack([signals[name] for name in task.observation_names])
 
 
-def cart_samples(task, steps=60, seed=0, noise=0.003, **hardware):
+def cart_samples(task, steps=60, seed=0, noise=0.003, jitter=0.0, **hardware):
     """One episode of random forces, each held for a few periods."""
     rng, plant = np.random.default_rng(seed), CartPole(task.period, **hardware)
     actions = np.repeat(task.actions.sample(steps, rng), rng.integers(1, 6, steps), axis=0)[:steps]
@@ -68,6 +68,7 @@ def cart_samples(task, steps=60, seed=0, noise=0.003, **hardware):
     for force in task.actions.commands(actions)[:, 0]:
         states.append(plant.step(states[-1], force))
     readings = np.transpose(states) + noise * rng.standard_normal((4, steps + 1))
+    readings[:2] += np.transpose(states)[2:] * jitter * rng.standard_normal(steps + 1)
     set_points = {name: np.zeros(steps + 1) for name in task.set_points}
     seen = cart_observations(task, readings, set_points)
     return Samples(seen[:-1], actions, np.zeros(steps), seen[1:], np.zeros(steps)).for_task(task)

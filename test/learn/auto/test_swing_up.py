@@ -65,6 +65,7 @@ def driven(task, policy, steps, set_points=None, **hardware):
 def test_the_gradient_is_that_of_finite_differences(slew):
     task = cart_task(command={"range": [-10, 10], "slew": slew}, limits={"x": [-0.3, 0.3]})
     problem = problem_of(task, friction=0.7, dead_band=0.5, delay=0.025, lag=0.05)
+    problem.fit.jitter[:] = 0.01
     episodes, layers, _ = random_episodes(problem, 10)
     episodes.bound[:] = np.inf
     cost, rng = ShapedCost(problem, 0.1), np.random.default_rng(1)
@@ -93,7 +94,7 @@ def test_the_gradient_is_that_of_finite_differences(slew):
 def test_the_policy_that_is_trained_is_the_policy_that_runs(changes):
     task = cart_task(**changes)
     problem = problem_of(task)
-    problem.fit.sensor_noise[:] = 0
+    problem.fit.sensor_noise[:] = problem.fit.jitter[:] = 0
     episodes, layers, inputs = random_episodes(problem, 12)
     episodes.run(layers, ShapedCost(problem, 0))
     policy = NetworkPolicy(PolicyInfo.of(task, problem.probe.model.samples, "auto"), inputs, layers)

@@ -81,6 +81,21 @@ def test_friction_dead_band_delay_and_lag_are_measured():
     assert "dead band" in " ".join(body.describe())
 
 
+@pytest.mark.parametrize("jitter", [0, 0.004])
+def test_jitter_in_the_times_of_readings_is_not_taken_for_noise_at_rest(jitter):
+    task = cart_task(period=0.03, observation=POSITIONS)
+    body = fitted(task, cart_samples(task, 300, 0, 0.001, jitter))
+    assert body.fitted.jitter == pytest.approx([jitter] * 2, rel=0.3, abs=3e-4)
+    assert body.fitted.sensor_noise[:2].max() < 0.0015 + jitter  # in motion, it errs by 9 jitters
+    assert ("jitter" in " ".join(body.describe())) == bool(jitter)
+    members, rng = body.members(1, np.random.default_rng(0), 0), np.random.default_rng(1)
+    for rate in (0, 10):
+        states, noise = body.start(np.zeros((500, 2))), rng.standard_normal((500, body.noise_size))
+        states[:, 3] = rate
+        shown = body.step(members, np.zeros(500, int), states, np.zeros((500, 1)), noise)
+        assert shown[:, 1].std() == pytest.approx(rate * jitter, rel=0.3, abs=0.005)
+
+
 def test_stops_are_found_and_do_not_spoil_the_fit():
     task = cart_task()
     body = fitted(task, cart_samples(task, 160, stop=0.6))

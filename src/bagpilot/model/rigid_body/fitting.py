@@ -27,6 +27,7 @@ _RIDGE = 100  # times the present misfit
 _STEP_SIZES = np.array([1, 0.6, 0.3, 0.1, 0.02, 0])
 # The least noise, beside a typical acceleration and a typical period's change: no model is exact.
 _LEAST_FORCE, _LEAST_SENSOR = 3e-3, 1e-3
+_FIRST_JITTER = 0.05  # periods
 # A real mechanism's errors repeat, so more rows than this make a fit no surer.
 _INDEPENDENT_ROWS = 400
 _SETS, _DRAWS_PER_SET = 16, 8
@@ -44,9 +45,16 @@ class Fit(NamedTuple):
     weights: Floats  # (terms,): the most probable
     draws: Floats  # (draws, terms): from the posterior
     force_noise: Floats  # (n,): a deviation, as an acceleration of the joint alone
-    sensor_noise: Floats  # (3 n,): the deviation with which each state is read
+    sensor_noise: Floats  # (3 n,): the deviation with which each state is read at rest
+    jitter: Floats  # (n,): the deviation, in seconds, of the time at which each position is read
     stops: Floats  # (2, n): low and high; infinite where none was struck
     log_evidence: float
+
+    def misreading(self, states: Floats) -> Floats:
+        """The deviation with which each of (rows, 3 n) states is read."""
+        n, deviations = len(self.jitter), np.tile(self.sensor_noise, (len(states), 1))
+        deviations[:, :n] = np.hypot(deviations[:, :n], self.jitter * states[:, n : 2 * n])
+        return deviations
 
 
 def fit_mechanism(joints: Sequence[Joint], series: Series, rng: np.random.Generator) -> Fit:
@@ -69,7 +77,9 @@ class _Fitter:
         self.present, self.settled = library.chance > 0, True
         force, change = library.acceleration, library.change[self.path.shown]
         self.forces = Noise(0.3 * force, _LEAST_FORCE * force, len(series))
-        self.sensors = Noise(0.1 * change, _LEAST_SENSOR * change, len(series))
+        self.sensors = Noise(
+            0.1 * change, _LEAST_SENSOR * change, len(series), _FIRST_JITTER * series.period
+        )
         self.trust = min(1.0, _INDEPENDENT_ROWS / len(series))
         self.at_ends = self._rows_at_ends()
         self.forces.exempt[self.at_ends.any(axis=(0, 2))] = True  # a knock jolts every joint
@@ -79,6 +89,8 @@ class _Fitter:
         """One Gauss-Newton step of the weights, then of the noise and the states."""
         library, path, weights = self.library, self.path, self.weights
         offsets = path.linearise(weights, by_weights=True)
+        positions = path.shown < self.n
+        self.sensors.rates[:, positions] = path.states[:, self.n + path.shown[positions]]
         system = path.system(self.forces.variance, self.sensors.variance)
         columns = path.filter(system, offsets, derivatives=True).innovations
         columns = columns.reshape(-1, len(weights) + 1)
@@ -116,10 +128,11 @@ class _Fitter:
         )
         allowed = misfit[0] + _MISFIT_A_TERM * self.present.sum() / self.trust
         draws = draws[misfit <= max(allowed, np.quantile(misfit, 0.25))]
-        sensor_noise = np.zeros(3 * self.n)
+        sensor_noise, jitter = np.zeros((2, 3 * self.n))
         sensor_noise[self.path.shown] = self.sensors.deviation
+        jitter[self.path.shown] = np.sqrt(self.sensors.jitter)
         evidence = self.log_likelihood - np.log(len(self.series)) * self.present.sum() / 2
-        noise = self.forces.deviation, sensor_noise
+        noise = self.forces.deviation, sensor_noise, jitter[: self.n]
         return Fit(self.joints, self.library, self.weights, draws, *noise, self._stops(), evidence)
 
     def _smooth(self, offsets: Floats, tails: bool) -> None:

@@ -50,8 +50,8 @@ class Simulator:
         runs = replace(series, outputs=series.outputs[taken], first=first)
         fit, commands = self.fit, recent_commands(series, taken, self._taps)
         path = Trajectory(fit.joints, fit.library, runs, commands)
-        deviations = fit.force_noise, fit.sensor_noise[path.shown]
-        variances = [np.tile(deviation**2, (len(taken), 1)) for deviation in deviations]
+        forces = np.tile(fit.force_noise**2, (len(taken), 1))
+        variances = forces, fit.misreading(path.states).take(path.shown, axis=1) ** 2
         with np.errstate(all="ignore"):
             for _ in range(2):
                 offsets = path.linearise(fit.weights, by_weights=False)
@@ -77,7 +77,7 @@ class Simulator:
         self._stop(model, reached)
         states[:, : 3 * n] = reached.T
         shown = self._sensors.states
-        reached[shown] += self.fit.sensor_noise[shown, None] * noise[:, 2 * n :].T
+        reached[shown] += (self.fit.misreading(reached.T)[:, shown] * noise[:, 2 * n :]).T
         return self.outputs_of(reached.T)
 
     def _prepare(self, members: Floats, which: Ints) -> tuple[Mechanisms, Tape, Floats]:

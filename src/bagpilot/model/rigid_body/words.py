@@ -5,6 +5,8 @@ import numpy as np
 from bagpilot.model.rigid_body.fitting import Fit
 from bagpilot.model.series import Series
 
+_NOTABLE_JITTER = 0.05  # periods
+
 
 def describe(fit: Fit, series: Series) -> list[str]:
     """A line for each joint, and one for the drive. Forces are given as accelerations."""
@@ -32,5 +34,7 @@ def describe(fit: Fit, series: Series) -> list[str]:
         lines.append(f"{position or rate}: {', '.join(facts)}.")
     seconds = np.maximum([delay + np.minimum(lag, 0), lag], 0) * series.period
     lines.append(f"The command acts after {seconds[0]:.3f} s, with a lag of {seconds[1]:.3f} s.")
+    if (jitter := fit.jitter.max()) > _NOTABLE_JITTER * series.period:
+        lines.append(f"The times of the readings jitter by {jitter:.2g} s.")
     bands = zip(series.command_names, dead_band, strict=True)
     return lines + [f"{name} has a dead band of {band:.2g}." for name, band in bands if band > 0]

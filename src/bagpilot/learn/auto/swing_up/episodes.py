@@ -56,6 +56,7 @@ class Episodes:
         length = periods + _NOISE_SHIFTS
         self._pushes = push * rng.standard_normal((length, 2, n, count))
         self._errors = fit.sensor_noise[:, None] * rng.standard_normal((length, 3 * n, count))
+        self._mistimings = fit.jitter[:, None] * rng.standard_normal((length, n, count))
         self._starts = _mixed_starts(problem, near, anywhere, rng)
         self._choices = len(self._models), _NOISE_SHIFTS, _NOISE_SHIFTS, len(self._starts) - count
         self.draws = math.prod(self._choices)
@@ -86,7 +87,8 @@ class Episodes:
         rows, self._model = slice(start, start + self.count), self._models[batch]
         self.trace.states[0] = self._starts[rows].T
         self.targets = np.ascontiguousarray(self.problem.targets[rows].T)
-        noise = self._errors[errors:], self._pushes[pushes:]
+        self._mistimed = self._mistimings[errors:]
+        noise = self._errors[errors:], self._mistimed, self._pushes[pushes:]
         simulate(self._model, self.wiring, layers, self.targets, *noise, self._tape, self.trace)
         for derivatives in (self._d.states, self._d.commands, self._d.drives, self._d.features):
             derivatives.fill(0)
@@ -96,9 +98,8 @@ class Episodes:
         """Of the last run's summed cost."""
         trace, d = self.trace, self._d
         transposed = Layers(*(np.ascontiguousarray(layer.T) for layer in layers))
-        backpropagate(
-            self._model, self.wiring, transposed, self.bound, self._tape, trace, d, self._scratch
-        )
+        setting = self._model, self.wiring, transposed, self._mistimed, self.bound
+        backpropagate(*setting, self._tape, trace, d, self._scratch)
         inputs = trace.features[1:], trace.first[:, : len(layers.second)], trace.second
         pairs = zip((d.first, d.second, d.third), inputs, strict=True)
         return Layers(*((d_sums @ fed.transpose(0, 2, 1)).sum(axis=0) for d_sums, fed in pairs))

@@ -74,6 +74,7 @@ def simulate(
     layers: Layers,
     targets: Floats,
     misreadings: Floats,
+    mistimings: Floats,
     pushes: Floats,
     tape: Tape,
     trace: Trace,
@@ -81,7 +82,7 @@ def simulate(
     """Fill the trace from its first state on.
 
     `targets` is (n, particles), `misreadings` (periods, 3 n, particles), and `pushes` (periods, 2,
-    n, particles).
+    n, particles). `mistimings` (periods, n, particles) are the seconds by which positions are late.
     """
     n, m, count = model.gain.shape
     taps, units, motions = model.taps.shape[1], len(layers.second), 2 * n + m
@@ -94,18 +95,16 @@ def simulate(
             trace.features[t],
         )
         for i in range(n):
+            read = tape.scratch[0]
+            for p in range(count):
+                read[p] = state[i, p] + error[i, p] + mistimings[t, i, p] * state[n + i, p]
             if wiring.angle[i]:
                 for p in range(count):
-                    now[i, p], now[n + i, p] = sine_and_cosine(
-                        state[i, p] + error[i, p] - targets[i, p]
-                    )
+                    now[i, p], now[n + i, p] = sine_and_cosine(read[p] - targets[i, p])
             else:
                 scale = wiring.place_scale[i]
                 for p in range(count):
-                    now[i, p], now[n + i, p] = (
-                        (state[i, p] + error[i, p] - targets[i, p]) * scale,
-                        1,
-                    )
+                    now[i, p], now[n + i, p] = (read[p] - targets[i, p]) * scale, 1
             change_scale, rate_scale = wiring.change_scale[i], wiring.rate_scale[i]
             for p in range(count):
                 change = now[i, p] * before[n + i, p] - now[n + i, p] * before[i, p]
@@ -155,6 +154,7 @@ def backpropagate(
     model: Mechanisms,
     wiring: Wiring,
     transposed: Layers,
+    mistimings: Floats,
     bound: Floats,
     tape: Tape,
     trace: Trace,
@@ -241,7 +241,9 @@ def backpropagate(
                 d_sine = d_now[i, p] + d_change * before[n + i, p]
                 d_cosine = d_now[n + i, p] - d_change * before[i, p]
                 turned = d_sine * now[n + i, p] - d_cosine * now[i, p]
-                d_state[i, p] += turned if turns else d_sine * scale
+                d_read = turned if turns else d_sine * scale
+                d_state[i, p] += d_read
+                d_state[n + i, p] += d_read * mistimings[t, i, p]
             for p in range(count):
                 d_state[2 * n + i, p] += d_now[3 * n + i, p] * rate_scale
         for i in range(3 * n):
