@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 from plants.pid import Loop, Pid
+from scipy.stats import binom
 
 import bagpilot
 from bagpilot.arrays import Bools, Floats
@@ -128,6 +129,7 @@ def measure(fault: str, seed: int, folder: Path) -> Iterator[dict]:
             "truth": float(run(fault, size, 200, rng, policy)[1].mean()),
             "no trials": untried.verdict,
             "ten trials": tried.verdict,
+            "succeeded": tried.trials.succeeded,
             "miscounted": (tried.trials.whole, tried.trials.succeeded)
             != (10, int(succeeded.sum())),
         }
@@ -150,6 +152,11 @@ def main() -> None:
             f"{key}, {verdict}: {len(truths)}, of which {(truths < 0.8).sum()} succeed under 80%, "
             f"and {(truths == 1).sum()} always"
         )
+    truths = np.array([each["truth"] for each in runs])
+    for needed, trials in ((9, 10), (10, 10), (18, 20), (27, 30), (45, 50)):
+        passes = binom.sf(needed - 1, trials, truths)
+        share = passes[truths < 0.8].sum() / passes.sum()
+        print(f"expected of those that pass {needed} of {trials}: {share:.1%} succeed under 80%")
 
 
 if __name__ == "__main__":

@@ -108,7 +108,7 @@ def _run(
                 alive &= outcome.terminated.array(now, left, count) == 0
         if not alive.any():
             break
-    on_track = share_on_track(errors <= outcome.tolerances) * alive[:, None]
+    on_track = share_on_track(errors, outcome.tolerances) * alive[:, None]
     last = now | {"terminated": ~alive * 1.0, "truncated": alive * 1.0, "step": steps * 1.0}
     means = errors.sum(axis=0, dtype=float) / steps[:, None]
     return Trials(

@@ -96,6 +96,21 @@ def test_a_failure_that_a_limit_or_a_person_cut_short_does_not_vanish(tmp_path):
     assert outcomes(REAL, policy, samples) == {"succeeded": 5, "stopped": 2}
 
 
+@pytest.mark.parametrize(
+    ("success", "rounded", "unwritten"),
+    [(None, "failed", "failed"), ("terminated", "succeeded", "stopped")],
+)
+def test_an_ending_counts_though_the_log_rounds_it_away_or_stops_just_before(
+    tmp_path, success, rounded, unwritten
+):
+    policy = Pid(REAL)
+    run = episodes(REAL, policy, 1, 1, gain=lambda _: -1)[0].round(3)
+    run = run[: np.argmax(np.abs(run[:, 0]) > 1.5) + 1]
+    task = cart_task(terminated=f"abs(x) > {abs(run[-1, 0])}", success=success)
+    assert outcomes(task, policy, logged(task, tmp_path, [run], digits="%.3f")) == {rounded: 1}
+    assert outcomes(task, policy, logged(task, tmp_path, [run[:-1]])) == {unwritten: 1}
+
+
 def test_a_time_limit_or_the_end_of_a_recording_counts_neither_way(tmp_path):
     policy = Pid(REAL)
     good, brief = episodes(REAL, policy, 5), episodes(REAL, policy, 6, 1, steps=30)

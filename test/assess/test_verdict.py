@@ -33,6 +33,7 @@ def test_a_model_gives_at_most_promising_and_five_trials_give_good(judged):
     verdicts = [judged(policy, trials[:count]) for count in (0, 4, 5)]
     assert [each.verdict for each in verdicts] == ["promising", "promising", "good"]
     assert "1 more whole episode" in verdicts[1].advice[-1]
+    assert f"over {int(100 * 0.05 ** (1 / 5))}% of" in verdicts[2].reasons[1]
     assert judged(Pid(TASK, p=-1)).verdict == "poor"
 
 

@@ -75,6 +75,13 @@ def test_track_succeeds_by_the_median_error_of_the_second_half_as_an_angle(xs):
     assert episode.step.reward == pytest.approx(1 / np.hypot(1, errors[-1] / 1.5))
 
 
+@pytest.mark.parametrize(("outside", "succeeds"), [(1.05, True), (1.2, False)])
+def test_the_median_of_an_even_number_of_errors_lies_between_the_middle_two(outside, succeeds):
+    task = task_of(["x"], track={"x": {"within": 1}}, max_steps=4)
+    episode, _ = run(task, [{"x": x} for x in (0.0, 0.0, 0.0, 0.9, outside)])
+    assert episode.succeeded() == succeeds
+
+
 def test_an_episode_on_track_that_does_not_last_fails():
     task = task_of(["x"], track={"x": {"within": 9}}, terminated="x > 1")
     episode, _ = run(task, [{"x": 0.0}, {"x": 0.0}, {"x": 2.0}])

@@ -19,8 +19,8 @@ def get_trials(task: Task, trials: Trials) -> str:
         fresh = " --seed N" * bool(trials.each)
         ways.append(f"in the task's world, `bagpilot eval {run.format('POLICY' + fresh)}`")
     return (
-        f"Try it for {count}{' more' * bool(trials.whole)} whole episode(s) of up to "
-        f"{task.max_steps} steps: {'; or '.join(ways) or 'log them as you logged the rest'}. "
+        f"Try it for {count}{' more' * bool(trials.whole)} whole episode{'s' * (count > 1)} of "
+        f"up to {task.max_steps} steps: {'; or '.join(ways) or 'log as you logged the rest'}. "
         "Then run `bagpilot assess TASK POLICY DATA... trials`."
     )
 

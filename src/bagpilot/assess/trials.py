@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import betaincinv
 
 from bagpilot.arrays import Bools, Floats, Ints
-from bagpilot.assess.precision import read_signals
+from bagpilot.assess.precision import read_signals, rounding
 from bagpilot.assess.recognition import Drive, drives
 from bagpilot.policy.base import Policy
 from bagpilot.samples.transitions import Samples
+from bagpilot.task.expressions import wrap
 from bagpilot.task.outcome import share_on_track
 from bagpilot.task.task import Task
 
@@ -23,7 +25,7 @@ UNFINISHED = "unfinished"  # cut while all was well, so it tells nothing
 
 _SHORT = 0.01  # of max_steps: a log lacks its last state, and a robot misses ticks
 _MISSING = 0.1  # of its steps, beyond which a success is not believed
-_FORESEEN_STEPS = 3  # a stop at a limit often comes before the state that passed it is recorded
+_FORESEEN_STEPS = 3  # a stop often comes before the state that called for it is recorded
 _MARGIN = 0.25  # of the range that successful trials cover
 
 
@@ -53,6 +55,12 @@ class Trials:
     @property
     def counted(self) -> int:
         return self.count(SUCCEEDED, FAILED, STOPPED)
+
+    @property
+    def least_share(self) -> float:
+        """The true share of successes is above this, with 95% confidence (Clopper and Pearson)."""
+        failures = self.counted - self.succeeded
+        return float(betaincinv(self.succeeded, failures + 1, 0.05)) if self.succeeded else 0.0
 
     def summary(self) -> dict[str, int]:
         return {name: self.count(name) for name in (SUCCEEDED, FAILED, STOPPED, UNFINISHED)}
@@ -114,16 +122,22 @@ def _judged(task: Task, episode: Samples, drive: Drive) -> Trial:
     world = task.spec.world
     own_limit = bool(world and world.kind == "gym" and episode.truncated[-1])
     whole = ended or own_limit or steps >= (1 - _SHORT) * task.max_steps - 1
+    # Rounding may have put the state that ended the episode on the threshold itself.
+    if not whole and _ends(task, left, unrounded := _carried_on(task, left, reached, None)):
+        whole, ended, reached = True, True, unrounded
     # On a robot the bridge stops there, so what a simulator shows afterwards does not count.
     states = {name: reached[name][: -1 if ended else None] for name in reached}
     if not whole:
-        for name in states.keys() & left.keys() - set(task.wrapped):
-            move = reached[name][-1] - left[name][-1]
-            states[name] = np.append(states[name], reached[name][-1] + _FORESEEN_STEPS * move)
+        foreseen = _carried_on(task, left, reached, _FORESEEN_STEPS)
+        states = {name: np.append(states[name], foreseen[name][-1]) for name in states}
     for name, beyond in beyond_limits(task, states).items():
         if beyond.any():
             return trial(FAILED, f"reached the limit of {name}")
     if not whole:
+        # A failure may be foreseen, but a success must be seen.
+        rows = np.arange(len(episode))
+        if _ends(task, left, foreseen) and _failure(task, left, foreseen, rows, True):
+            return trial(FAILED, "cut just before `terminated`")
         return trial(STOPPED, "taken over by other commands" if drive.taken_over else "cut short")
 
     # A run that goes on past max_steps is still one trial, from one start. Each further stretch
@@ -131,8 +145,8 @@ def _judged(task: Task, episode: Samples, drive: Drive) -> Trial:
     stretches = (numbers - 1) // task.max_steps
     judged = np.unique(stretches)[: None if ended else max(steps // task.max_steps, 1)]
     causes = [
-        _failure(task, left, reached, np.flatnonzero(stretches == stretch), episode.terminated)
-        for stretch in judged
+        _failure(task, left, reached, np.flatnonzero(stretches == at), ended and at == judged[-1])
+        for at in judged
     ]
     if causes[0] or np.mean([not cause for cause in causes]) < GOOD_SHARE:
         return trial(FAILED, causes[0] or f"{next(filter(None, causes))} after max_steps")
@@ -143,14 +157,35 @@ def _judged(task: Task, episode: Samples, drive: Drive) -> Trial:
     return trial(SUCCEEDED)
 
 
+def _carried_on(
+    task: Task, left: Mapping[str, Floats], reached: Mapping[str, Floats], steps: int | None
+) -> dict[str, Floats]:
+    """With the last state moved on for some steps, or else as far as its rounding allows."""
+    moved = {name: column.astype(float) for name, column in reached.items()}
+    for name in moved.keys() & left.keys() & task.signals.keys() - task.set_points.keys():
+        column, shortest = moved[name], wrap if name in task.wrapped else np.asarray
+        move = shortest(column[-1] - left[name][-1])
+        if np.isfinite(column).all():
+            slack = rounding(column, np.ptp(column))[-1] / 2
+            column[-1] = shortest(column[-1] + (steps * move if steps else slack * np.sign(move)))
+    return moved
+
+
+def _ends(task: Task, left: Mapping[str, Floats], reached: Mapping[str, Floats]) -> bool:
+    """Whether the last step meets the task's `terminated`."""
+    before, last = ({name: c[-1:] for name, c in side.items()} for side in (left, reached))
+    ended = task.outcome.of_steps(before, last, 1)[1]
+    return ended is not None and bool(ended[0])
+
+
 def _failure(
-    task: Task, left: Mapping[str, Floats], reached: Mapping[str, Floats], rows: Ints, ended: Bools
+    task: Task, left: Mapping[str, Floats], reached: Mapping[str, Floats], rows: Ints, ended: bool
 ) -> str:
     """Why these rows are no successful episode; nothing, if they are."""
-    outcome, terminated = task.outcome, ended[rows[-1:]] * 1.0
+    outcome, terminated = task.outcome, np.array([ended], float)
     left, reached = ({name: c[rows] for name, c in side.items()} for side in (left, reached))
     errors = outcome.tracking_errors(left, reached, len(rows))
-    on_track = share_on_track(np.abs(errors) <= outcome.tolerances)
+    on_track = share_on_track(errors, outcome.tolerances)
     before, last = ({name: c[-1:] for name, c in side.items()} for side in (left, reached))
     step = np.array([len(rows) if terminated else task.max_steps], float)
     last |= {"terminated": terminated, "truncated": 1 - terminated, "step": step}

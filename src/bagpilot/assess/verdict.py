@@ -30,6 +30,7 @@ from bagpilot.task.task import Task
 from bagpilot.threads import serial_blas
 
 POOR_TRIALS = 0.8  # the share of whole trials that must succeed, not to be poor
+SURE_TRIALS = 30  # a policy that fails one time in four passes under 4% of such tests
 # Shares of success in the models:
 PROMISING_LIKELY = 0.9  # in each structure
 PROMISING_HARSH = 0.7
@@ -140,7 +141,7 @@ def _by_trials(trials: Trials) -> tuple[str | None, list[str]]:
     if trials.whole:
         causes = trials.causes(FAILED)
         told.append(
-            f"It succeeded in {trials.succeeded} of {trials.whole} trial(s)"
+            f"It succeeded in {trials.succeeded} of {trials.whole} trial{'s' * (trials.whole > 1)}"
             + (f": {causes}." if causes else ".")
         )
     if causes := trials.causes(STOPPED):
@@ -148,7 +149,8 @@ def _by_trials(trials: Trials) -> tuple[str | None, list[str]]:
     if causes := trials.causes(UNFINISHED):
         told.append(f"Some of its episodes count neither way: {causes}.")
     if trials.whole >= FEWEST_TRIALS and trials.succeeded >= GOOD_SHARE * trials.counted:
-        return "good", told
+        least = f"{int(100 * trials.least_share)}%"
+        return "good", [*told, f"With 95% confidence, over {least} of such episodes succeed."]
     if trials.succeeded < POOR_TRIALS * trials.whole:
         return "poor", told
     return None, told or ["It has no trials yet."]
@@ -200,6 +202,11 @@ def _advise(found: Assessment, task: Task, policy: Policy) -> None:
     if found.verdict == "good":  # doubts about the models no longer matter
         checks, failing = [], False
         found.advice.append("Deploy it. The verdict holds for starts and loads like those tried.")
+        if trials.least_share < POOR_TRIALS and trials.counted < SURE_TRIALS:
+            found.advice.append(
+                f"Where a failure is costly, first run {SURE_TRIALS} trials in all: fewer can miss "
+                "a failure that comes one time in four."
+            )
     if failing and found.forecast and (hint := missing_memory(found.forecast)):
         checks.append(hint)
     # A policy that needs no model may know what its recording covers.

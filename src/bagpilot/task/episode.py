@@ -42,8 +42,7 @@ class Episode:
         # What to send to the robot until the next tick, within the command's range and slew.
         self.command: Sequence[float] = task.stop
         self._sent: Sequence[float] = task.stop  # in the period before
-        self._tracked = [*zip(task.outcome.errors.values(), task.outcome.tolerances, strict=True)]
-        self._on_track = bytearray()
+        self._on_track: list[float] = []  # each step's tracking errors
         self._action, self._action_command = NO_ACTION, task.rest
         self._elapsed = 0.0
         self._sensed: Signals = {}
@@ -102,8 +101,8 @@ class Episode:
         reward = (
             outcome.reward.scalar(values, previous) if outcome.reward else values.get("reward", 0.0)
         )
-        for error, tolerance in self._tracked:
-            self._on_track.append(bool(abs(error.scalar(values, previous)) <= tolerance))
+        for error in outcome.errors.values():
+            self._on_track.append(error.scalar(values, previous))
         number = self.step.number + 1
         truncated = not ended and (number >= self.max_steps or bool(values.get("truncated")))
         observation = [values[name] for name in self.task.observation_names]
@@ -130,10 +129,11 @@ class Episode:
 
     def succeeded(self) -> bool:
         """Judge the episode, as if the last step had ended it."""
-        step = self.step
+        step, outcome = self.step, self.task.outcome
         last = {**step.values, "step": step.number, "truncated": float(step.truncated)}
-        within = np.array(self._on_track, bool).reshape(step.number, 1, len(self._tracked))
-        return bool(self.task.outcome.succeeded(self._previous, last, share_on_track(within))[0])
+        errors = np.array(self._on_track).reshape(step.number, 1, len(outcome.errors))
+        on_track = share_on_track(errors, outcome.tolerances)
+        return bool(outcome.succeeded(self._previous, last, on_track)[0])
 
     def _limit(self) -> None:
         task, wanted = self.task, self.behaviour.command

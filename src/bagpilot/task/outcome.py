@@ -86,10 +86,17 @@ class Outcome:
         return Expression(f"0 if terminated else (1 + ({squares}) / {len(self.errors)}) ** -0.5")
 
 
-def share_on_track(within: Bools) -> Floats:
-    """From (steps, ...) marks of errors within tolerance, their share in the second half."""
-    half = within[len(within) // 2 :]
-    return np.asarray(half.sum(axis=0) / max(len(half), 1))
+def share_on_track(errors: Floats, tolerances: Floats) -> Floats:
+    """From (steps, ..., tracked) errors, the share of the second half that is within tolerance.
+
+    It is 0.5 or more just where the median error is within.
+    """
+    half = np.nan_to_num(np.abs(errors[len(errors) // 2 :]), nan=np.inf, posinf=np.inf)
+    within = (half <= tolerances).sum(axis=0)
+    # With just half within, the median lies between the two middle errors, on either side.
+    if len(half) and (tied := 2 * within == len(half)).any():
+        within -= tied & (np.median(half, axis=0) > tolerances)
+    return np.asarray(within / max(len(half), 1))
 
 
 def _computed(
