@@ -23,7 +23,14 @@ from bagpilot.worlds.simulation import Simulation
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 from exported import STRICT, Compiled, Onnx, in_python, replayed
 
-STEPS, SEED = 10_000, 5000
+STEPS, SEED = 10_000, 7000
+# No built-in task learns a quadratic policy by itself.
+VARIANTS = {
+    "rail_real_lspi": (
+        "cartpole_rail",
+        ["actions=null", "command.range=[-50, 50]", "learner={algorithm: lspi}"],
+    )
+}
 CORTEX_M4 = "-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 -Os -specs=nano.specs"
 LOOP = """#include "pilot.h"
 volatile float sensed[PILOT_INPUTS], sent[PILOT_OUTPUTS];
@@ -47,7 +54,7 @@ def recorded(task: bagpilot.Task, policy: bagpilot.Policy) -> list[list[dict[str
     with Simulation(task) as simulation:
         while (left := STEPS - sum(map(len, episodes))) > 0:
             steps = zip(
-                range(left), play(simulation, policy.start(), SEED, len(episodes)), strict=False
+                range(left), play(simulation, policy.start(), SEED + 1, len(episodes)), strict=False
             )
             episodes.append(
                 [{n: float(np.float32(s.values[n])) for n in task.inputs} for _, s in steps]
@@ -60,7 +67,7 @@ def closed_loop(task: bagpilot.Task, exported: Compiled, episodes: int = 10) -> 
     successes, judge = 0, Episode(task)
     with Simulation(task) as simulation:
         for number in range(episodes):
-            simulation.plant.reset(SEED, number, exploring=False)
+            simulation.plant.reset(SEED + 1, number, exploring=False)
             exported.reset()
             step = judge.reset(signals := simulation.plant.sense())
             while not step.last:
@@ -113,7 +120,7 @@ def cortex_size(folder: Path) -> str:
 
 
 def measure(name: str, file: str, folder: Path) -> None:
-    task = bagpilot.load_task(name)
+    task = bagpilot.load_task(*VARIANTS.get(name, [name]))
     if task.spec.behaviour or (task.spec.learner and "hrl" in task.spec.learner.algorithm):
         return
     policy = (
@@ -143,6 +150,6 @@ def measure(name: str, file: str, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for given in sys.argv[1:] or built_in_tasks():
+    for given in sys.argv[1:] or [*built_in_tasks(), *VARIANTS]:
         with TemporaryDirectory() as place:
             measure(*given.partition("=")[::2], Path(place))
