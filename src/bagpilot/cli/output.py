@@ -1,6 +1,7 @@
 """What a command shows: progress on standard error, and its result alone on standard output."""
 
 import json
+import re
 import shutil
 import sys
 import textwrap
@@ -10,6 +11,8 @@ from typing import Any
 
 from bagpilot.parallel import Progress, silent
 from bagpilot.streams import diverted
+
+_NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
 @contextmanager
@@ -55,32 +58,14 @@ def show(result: Mapping[str, Any], as_json: bool) -> None:
         print(f"{key.replace('_', ' '):{width}}  " + f"\n{'':{width}}  ".join(lines))
 
 
-def show_verdict(result: Mapping[str, Any], as_json: bool) -> None:
-    """As `show`; but for a reader the verdict and what to do come first, and candidates last."""
-    if as_json:
-        show(result, as_json)
-        return
-    rest = dict(result)
-    print(f"Verdict: {rest.pop('verdict')}")
-    _paragraphs(rest.pop("because"))
-    if advice := rest.pop("record_next"):
-        print("Next:")
-        _paragraphs(advice)
-    print()
-    candidates = rest.pop("candidates", None)
-    for told_above in ("trials", "logged_controller"):
-        rest.pop(told_above, None)
-    show({key: value for key, value in rest.items() if value != {}}, as_json)
-    if candidates:
-        print()
-        show_table(candidates)
-
-
-def _paragraphs(texts: Sequence[str]) -> None:
-    width = min(shutil.get_terminal_size().columns, 100) - 4
+def show_paragraphs(heading: str, texts: Sequence[str]) -> None:
+    """Print a list under its heading. A `command` stays on one line, so that it can be copied."""
+    print(heading)
+    width = max(min(shutil.get_terminal_size().columns, 100) - 4, 40)
     for text in texts:
-        lines = textwrap.wrap(text, max(width, 40), break_long_words=False, break_on_hyphens=False)
-        print("  - " + "\n    ".join(lines))
+        joined = re.sub("`[^`]*`", lambda code: code[0].replace(" ", _NO_BREAK), text)
+        lines = textwrap.wrap(joined, width, break_long_words=False, break_on_hyphens=False)
+        print("  - " + "\n    ".join(lines).replace(_NO_BREAK, " "))
 
 
 def show_table(rows: Sequence[Mapping[str, Any]]) -> None:
@@ -88,7 +73,10 @@ def show_table(rows: Sequence[Mapping[str, Any]]) -> None:
     columns = []
     for key in dict.fromkeys(key for row in rows for key in row):
         values = [row.get(key) for row in rows]
-        cells = [key, *("-" if value is None else _text(value) for value in values)]
+        cells = [
+            key.replace("_", " "),
+            *("-" if value is None else _text(value) for value in values),
+        ]
         align = str.ljust if isinstance(values[0], str) else str.rjust
         columns.append([align(cell, max(map(len, cells))) for cell in cells])
     for line in zip(*columns, strict=True):

@@ -2,7 +2,8 @@
 
 import bagpilot
 from bagpilot.cli import options
-from bagpilot.cli.output import show_verdict, working
+from bagpilot.cli.output import working
+from bagpilot.cli.verdicts import Judged, show_verdict
 from bagpilot.files import POLICY
 
 
@@ -29,4 +30,5 @@ def command(
                 f"{policy_file} keeps its verdict, {policy.info.provenance['verdict']}, which "
                 "rests on more trials than these recordings hold: give the earlier ones too"
             )
-    show_verdict({"policy": policy_file, **assessment.summary(), "warnings": warnings}, as_json)
+    result = {"policy": policy_file, **assessment.summary(), "warnings": warnings}
+    show_verdict(result, Judged(task_name, overrides, policy_file, recordings), as_json)

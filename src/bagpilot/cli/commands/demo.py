@@ -11,7 +11,8 @@ from typer import Argument, Option
 
 import bagpilot
 from bagpilot.cli import options
-from bagpilot.cli.output import show_verdict, working
+from bagpilot.cli.output import working
+from bagpilot.cli.verdicts import Judged, show_verdict
 from bagpilot.files import ANIMATION
 from bagpilot.parallel import Progress
 
@@ -66,7 +67,9 @@ def command(
         with Supervisor(learning_loop(arguments), namespace, local_environment()) as nodes:
             summary = _follow(nodes.events(), task, arguments.episodes, progress)
         summary |= _draw(task, folder, seed, progress)
-    show_verdict({**summary, "policy": folder / "policy.npz", "bag": folder / "bag"}, as_json)
+    policy, bag = folder / "policy.npz", folder / "bag"
+    judged = Judged(task_name, overrides, policy, [bag])
+    show_verdict({**summary, "policy": policy, "bag": bag}, judged, as_json)
 
 
 def _follow(

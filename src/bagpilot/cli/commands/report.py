@@ -7,7 +7,8 @@ from typer import Option
 
 import bagpilot
 from bagpilot.cli import options
-from bagpilot.cli.output import show_verdict, working
+from bagpilot.cli.output import working
+from bagpilot.cli.verdicts import Judged, show_verdict
 from bagpilot.files import REPORT
 
 
@@ -34,4 +35,5 @@ def command(
             f"{policy_file} still holds the verdict {stored}, which `deploy` goes by: "
             "`bagpilot assess` brings it up to date"
         )
-    show_verdict({"report": output, **assessment.summary(), "warnings": warnings}, as_json)
+    result = {"report": output, **assessment.summary(), "warnings": warnings}
+    show_verdict(result, Judged(task_name, overrides, policy_file, recordings), as_json)

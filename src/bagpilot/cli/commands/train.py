@@ -7,7 +7,8 @@ from typer import Option
 
 import bagpilot
 from bagpilot.cli import options
-from bagpilot.cli.output import show_verdict, working
+from bagpilot.cli.output import working
+from bagpilot.cli.verdicts import Judged, show_verdict
 from bagpilot.files import POLICY
 
 
@@ -35,4 +36,5 @@ def command(
         summary = {"policy": result.policy.save(output), "episodes": samples.episode_count}
         if pictures:
             summary["pictures"] = save_figures(task_figures(task, result.policy, samples), pictures)
-    show_verdict({**summary, **result.summary()}, as_json)
+    judged = Judged(task_name, overrides, output, recordings)
+    show_verdict({**summary, **result.summary()}, judged, as_json)
