@@ -1,13 +1,17 @@
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from cart_rig import Pid, cart_task, episodes, logged
 
 import bagpilot
+from bagpilot.assess.performance import Trace
 from bagpilot.assess.trials import find_trials
+from bagpilot.report.evidence_plots import side_by_side
 from bagpilot.report.page import write_report
 from bagpilot.report.value_plot import draw
+from bagpilot.task.expressions import wrap
 
 SHORT = ("--set", "max_steps=200")
 
@@ -86,3 +90,14 @@ def test_a_users_text_stays_text_and_dropped_rows_are_shown(tmp_path):
     assert assessment.verdict != "good"
     assert "<script" not in page
     assert re.search(r"a stale &lt;script&gt;.*<td>17</td>", page)
+
+
+def test_an_angle_that_stands_at_half_a_turn_is_drawn_without_jumps():
+    task = bagpilot.load_task("furuta")
+    angle = np.r_[np.linspace(0, -3, 30), -np.pi + 0.05 * np.sin(np.arange(70))]
+    tracked = np.column_stack([0 * angle, wrap(angle)])
+    trace = Trace(tracked, tracked, wrap(tracked - [0, np.pi]), tracked[:, :1])
+    comparison = SimpleNamespace(recorded=[trace], predicted=[trace])
+    models, trial, target = side_by_side(task, comparison, "trial", "models").axes[1].lines
+    np.testing.assert_allclose([models.get_ydata(), trial.get_ydata()], [angle, angle], atol=1e-9)
+    np.testing.assert_allclose(target.get_ydata(), -np.pi)

@@ -15,6 +15,7 @@ from bagpilot.model import Model, ModelEnvironment, roll_out
 from bagpilot.report.figures import literal, new_figure
 from bagpilot.report.value_plot import action_colours
 from bagpilot.samples.transitions import Samples
+from bagpilot.task.expressions import wrap
 from bagpilot.task.task import Task
 
 _PANELS = 12
@@ -148,16 +149,24 @@ def side_by_side(task: Task, comparison: Comparison, recorded_as: str, predicted
     for column, stretch in zip(panels.T, stretches, strict=True):
         old = recorded[stretch]
         for axes, (part, at, name) in zip(column, rows, strict=True):
+            turning = part != "commands" and name in task.wrapped
+            measured = getattr(old, part)[:, at]
+            measured = np.unwrap(measured) if turning else measured
             lines = [
-                (getattr(new, part), "#2b6cb0", predicted_as)
+                (getattr(new, part)[:, at], 0, "#2b6cb0", predicted_as)
                 for new in comparison.predicted[stretch :: len(recorded)]
             ]
-            lines += [(getattr(old, part), "#d9822b", recorded_as)]
-            lines += [(old.tracked - old.errors, "black", "target")] * (part == "tracked")
-            for table, colour, label in lines:
-                seconds = task.period * np.arange(1, len(table) + 1)
+            lines += [(measured, 0, "#d9822b", recorded_as)]
+            if part == "tracked":
+                lines += [((old.tracked - old.errors)[:, at], -1, "black", "target")]
+            for values, meeting, colour, label in lines:
+                if turning and len(values):  # without jumps, and on the measured line's turn
+                    values = np.unwrap(values)
+                    apart = measured[meeting] - values[meeting]
+                    values += apart - wrap(apart)
+                seconds = task.period * np.arange(1, len(values) + 1)
                 style = ":" if label == "target" else "-"
-                axes.plot(seconds, table[:, at], style, color=colour, label=label, linewidth=1)
+                axes.plot(seconds, values, style, color=colour, label=label, linewidth=1)
             axes.set_ylabel(literal(name))
         column[-1].set_xlabel("seconds")
     handles, labels = panels[0, 0].get_legend_handles_labels()

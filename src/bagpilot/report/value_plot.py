@@ -75,7 +75,7 @@ def draw(task: Task, policy: Policy, samples: Samples) -> Figure | None:
             _listed(axes, task, grids, actions[..., 0])
         else:
             scale = Normalize(space.low[column], space.high[column])
-            mesh = axes.pcolormesh(*grids, actions[..., column], cmap="RdBu_r", norm=scale)
+            mesh = axes.pcolormesh(*grids, actions[..., column], cmap="coolwarm", norm=scale)
             figure.colorbar(mesh, ax=axes)
         shown = "Action" if space.discrete else literal(task.command_names[column])
         axes.set_title(shown + ", at an episode's first step" * bool(memory.size))
