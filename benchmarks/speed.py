@@ -26,6 +26,7 @@ SCRIPTS = [
     "bicycle_collect.py",
     "compass_moves.py",
     "density_peaks.py",
+    "command_speed.py",
     "lockstep.py",
     "robot_latency.py",
 ]

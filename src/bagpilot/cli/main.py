@@ -1,5 +1,6 @@
 """Runs a command. A user's mistake or Ctrl-C ends it with a message or none, never a traceback."""
 
+import gc
 import signal
 import sys
 from typing import Any
@@ -7,6 +8,9 @@ from typing import Any
 from bagpilot.errors import BagpilotError, missing_library
 
 _ENDING = (signal.SIGINT, signal.SIGTERM)
+# Imports make many objects and no garbage. Searching them, as they come and again at the exit,
+# took a quarter of a short command's time.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main() -> None:
@@ -28,6 +32,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, interrupt)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     sys.unraisablehook = unraisable
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         from bagpilot.cli.app import build
 
@@ -45,3 +50,4 @@ def main() -> None:
     finally:
         for number in _ENDING:
             signal.signal(number, signal.SIG_IGN)
+        gc.freeze()
