@@ -46,6 +46,9 @@ ANYWHERE = 0.7  # the share that begins at any angle, unless the robot is known 
 # The share of the selection's changes of gain, load and delay that is trained for: always, and
 # where the mechanism can bear it.
 HARSHNESS = 0.2, 0.7
+# Seconds, and at most periods, by which a loop's latency changes either way with its computer's
+# load. A swing that is timed for the recording's latency alone fails a few milliseconds from it.
+LATENCY_DRIFT = 0.008, 0.4
 PUSH = 0.02  # of a typical acceleration: the least disturbance
 MOST_SUBSTEPS = 2
 GRADIENT_BOUND = 10.0  # on a particle's cost to go, for a typical change of its state

@@ -24,6 +24,8 @@ def sampled_models(
     library = problem.fit.library
     members = problem.structure.members(_MODELS, rng, 1 + share * (perturbation.spread - 1))
     delays = share * rng.uniform(*perturbation.delay, (_MODELS, 1)) / problem.task.period
+    drift = min(constants.LATENCY_DRIFT[0] / problem.task.period, constants.LATENCY_DRIFT[1])
+    delays += rng.uniform(-drift, drift, delays.shape)
     models = library.mechanisms(members + delays * library.weights_for(delay=1))
     gains = 1 + share * (rng.uniform(*perturbation.gain, _MODELS) - 1)
     spread = problem.probe.model.series.commands.std(axis=0)[:, None]
