@@ -13,12 +13,13 @@ from typing import Any
 from robot_bench import load, parser, probe_in, rig, ros_probe
 from sensor_msgs.msg import JointState
 
+from bagpilot.nodes.runtime.priority import real_time_priority
+
 ENCODERS = (
     "world.sensors={x: {resolution: 0.001}, angle: {counts: 2048}, "
     "speed: {resolution: 0.001, filter: 0.01}, rate: {counts: 2048, filter: 0.01}}"
 )
-# Time-outs that a busy machine keeps; the rule on frozen readings has its default.
-COMMON = [ENCODERS, "world.noise=null", "ready=null", "max_age=0.6", "command.timeout=3"]
+COMMON = [ENCODERS, "world.noise=null", "ready=null"]
 DAMPED = "world.mechanics.pole={friction: 0.02}"
 CASES = {
     "balancing": (
@@ -57,26 +58,31 @@ def ended(counts: dict[str, dict[str, Any]], deadline: float) -> bool:
 def main() -> None:
     options = parser(__doc__, domain=36)
     options.add_argument("--seconds", type=float, default=600)
+    options.add_argument("--set", action="append", default=[], help="such as longer time-outs")
     given = options.parse_args()
     with probe_in(given.domain, given.seconds + 200) as probe, ExitStack() as stack:
         robots, counts = {}, {}
         for name, (task, overrides, law) in CASES.items():
-            robots[name] = stack.enter_context(rig.Rig(probe, task, COMMON + overrides, name))
+            robot = rig.Rig(probe, task, COMMON + overrides + given.set, name)
+            robots[name] = stack.enter_context(robot)
             robots[name].stand_in(rate=20, seed=5000).start("bridge", "watchdog")
             counts[name] = {"steps": 0, "repeated": 0, "last": None, "at": math.inf}
             actions = probe.node.create_publisher(JointState, f"/{name}/action", 10)
             take = partial(answer, actions, law, counts[name])
             probe.node.create_subscription(JointState, f"/{name}/state", take, 10)
+        stack.enter_context(real_time_priority())  # this process is the controller
         for robot in robots.values():
             robot.arm()
         began = time.monotonic()
         probe.until(lambda: ended(counts, began + given.seconds), given.seconds + 1)
+        # Nobody answers from here on, which soon stops the robots with good cause.
+        ended_at = time.monotonic()
         for name, robot in robots.items():
-            stops = [line for line in robot.nodes["bridge"].output().splitlines() if "stop" in line]
+            count = counts[name]
             print(
-                f"{name}: {counts[name]['steps']} steps in {time.monotonic() - began:.0f} s, "
-                f"{counts[name]['repeated']} with the readings of the step before; "
-                f"{robot.status().message}; stops: {stops}; {load()}"
+                f"{name}: {count['steps']} steps in {count['at'] - began:.0f} s, "
+                f"{count['repeated']} with the readings of the step before; "
+                f"{'running' if count['at'] > ended_at - 0.5 else robot.status().message}; {load()}"
             )
 
 

@@ -31,6 +31,7 @@ class Controller(Program[ControllerParameters]):
 
     name = "controller"
     parameter_model = ControllerParameters
+    real_time = True
 
     def __init__(self, node: Any, reporter: Reporter) -> None:
         super().__init__(node, reporter)

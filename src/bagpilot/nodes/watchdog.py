@@ -37,6 +37,7 @@ class Watchdog(Program[TaskParameters]):
     name = "watchdog"
     parameter_model = TaskParameters
     sends_stop = True
+    real_time = True
     chore_seconds = 0.1
 
     def __init__(self, node: Any, reporter: Reporter) -> None:

@@ -25,6 +25,7 @@ from bagpilot.nodes.runtime.events import Reporter
 from bagpilot.nodes.runtime.inputs import Inputs
 from bagpilot.nodes.runtime.listener_gate import ListenerGate
 from bagpilot.nodes.runtime.parameters import BridgeParameters
+from bagpilot.nodes.runtime.priority import is_real_time
 from bagpilot.nodes.runtime.program import ERROR, OK, WARN, Program, Status
 from bagpilot.nodes.runtime.steps import StepChannel
 from bagpilot.samples.vectors import VectorReader, VectorWriter
@@ -45,6 +46,7 @@ class Bridge(Program[BridgeParameters]):
     parameter_model = BridgeParameters
     node_class = ArmingNode
     sends_stop = True
+    real_time = True
 
     def __init__(self, node: Any, reporter: Reporter) -> None:
         super().__init__(node, reporter)
@@ -99,6 +101,7 @@ class Bridge(Program[BridgeParameters]):
             level, message = max(level, WARN), "; ".join([message, *notes])
         summary = self._summary().items()
         values = {key.replace("_", " "): value for key, value in summary if value is not None}
+        values["real time"] = is_real_time()
         clock = self.node.get_clock().now().nanoseconds
         for topic, stamp in self._sensor_clocks().items():  # a latency, if the clocks agree
             values[f"{self._inputs.names[topic]} lag ms"] = round((clock - stamp) / 1e6, 3)

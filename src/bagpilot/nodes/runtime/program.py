@@ -7,6 +7,7 @@ import select
 import sys
 import time
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
@@ -23,6 +24,7 @@ from bagpilot.errors import BagpilotError, unknown
 from bagpilot.nodes.runtime.events import Reporter
 from bagpilot.nodes.runtime.exit_timer import exit_after
 from bagpilot.nodes.runtime.parameters import TaskParameters
+from bagpilot.nodes.runtime.priority import real_time_priority
 from bagpilot.nodes.runtime.transport import dds_settings
 from bagpilot.task.loading import load_task
 from bagpilot.task.settings.base import parse
@@ -55,6 +57,7 @@ class Program(Generic[P]):
     parameter_model: type[P]
     node_class: ClassVar[Any] = Node
     sends_stop: ClassVar[bool] = False
+    real_time = False  # whether a robot's loop waits for it
     chore_seconds: ClassVar[float] = 0.02  # between looks at services, and for a signal
     takes_batches: ClassVar[bool] = False  # it sleeps until it is due, whatever comes
 
@@ -127,10 +130,11 @@ class Program(Generic[P]):
             mode = str(node.get_parameter_or("mode").value)
             program = (resolve_name(modes[mode]) if mode in modes else cls)(node, reporter)
             gc.freeze()  # a collection that visits every imported object would miss a deadline
-            try:
-                program.spin(lambda: signalled() or reporter.orphaned())
-            finally:
-                program.close()
+            with real_time_priority() if program.real_time else nullcontext():
+                try:
+                    program.spin(lambda: signalled() or reporter.orphaned())
+                finally:
+                    program.close()
             status = 0
         except (BagpilotError, OSError) as error:
             reporter.send("error", message=str(error))

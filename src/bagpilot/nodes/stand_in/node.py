@@ -47,6 +47,7 @@ class StandIn(Program[StandInParameters]):
         super().__init__(node, reporter)
         task, given = self.task, self.parameters
         check_for_robot(task)
+        self.real_time = not given.gui  # hardware waits for no other program
         self._plant, self._outputs = Plant(task, given.gui), Commands(task).outputs
         self._rng = np.random.default_rng([given.seed, 3])
         self._interval = 1 / given.rate if given.rate else task.period / _READINGS_A_PERIOD
