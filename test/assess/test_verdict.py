@@ -5,9 +5,11 @@ import pytest
 from cart_rig import LISTED, PERIOD, Pid, cart_task, episodes, logged, write_log
 
 import bagpilot
+from bagpilot.assess.performance import Performance, Trace
 from bagpilot.model import fit_model
 from bagpilot.policy.bases.features import Polynomial
 from bagpilot.policy.greedy import GreedyPolicy
+from bagpilot.task.expressions import wrap
 
 TASK = cart_task()
 RANDOM = episodes(TASK, None, 12, steps=40)
@@ -107,6 +109,14 @@ def test_a_logged_controller_is_compared_in_its_own_units(tmp_path, judged):
         travel = np.abs(np.diff(runs[:, :-1, 2])).mean() / PERIOD
         assert told.commands["command"]["travel"] == pytest.approx(travel, rel=0.25)
     assert judged(new).comparison is None
+
+
+def test_a_swing_past_the_far_side_of_the_circle_is_no_overshoot():
+    task = cart_task(observation={"x": {"wrap": True}, "v": {}}, track={"x": {"within": 0.1}})
+    path = wrap(np.r_[np.linspace(3, 4, 30), np.linspace(4, -0.3, 60), [-0.3] * 9, [0] * 60])
+    column = path[:, None]
+    found = Performance.of(task, [Trace(column, column, column, 0 * column)])
+    assert found.tracking["x"].overshoot == pytest.approx(0.3)
 
 
 def test_margins_are_those_of_the_true_plant(judged):

@@ -1,7 +1,11 @@
+from copy import copy
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import bagpilot
+from bagpilot.assess import identification
 from bagpilot.assess.identification import identify
 from bagpilot.report.figures import png
 from bagpilot.report.model_plots import FIGURES
@@ -45,6 +49,19 @@ def test_predicts_another_recording_with_no_reward(cli, task, tmp_path):
     assert "is not a prediction" in cli.refusal(
         "identify", "tanks.yaml", "fit.csv", "-o", "test.csv"
     )
+
+
+def test_a_structure_that_runs_away_does_not_take_the_prediction_with_it(
+    task, tmp_path, monkeypatch
+):
+    def with_a_runaway(evidence, kept, series, rng):
+        wild = copy(kept[0])
+        wild.equations = replace(wild.equations, weights=-wild.equations.weights)
+        return [wild, kept[0], kept[0]]
+
+    monkeypatch.setattr(identification, "for_long_runs", with_a_runaway)
+    found = identify(task, tmp_path / "fit.csv")
+    assert found.rmse["y"] < 0.2 * found.measured[:, 0].std()
 
 
 def test_the_prediction_reads_only_the_first_few_rows(task, tmp_path):

@@ -104,7 +104,7 @@ def identify(task: Task, data: Data, test: Data | None = None, seed: int = 0) ->
         mirrored=False,
         learned_ending=None,
     )
-    measured, predicted, free = _free_run(tested)
+    measured, predicted, free = _free_run(tested, samples.observations.std(axis=0) + 1e-300)
     warnings = [*samples.notes, *(tried.notes if test is not None else ())]
     warnings += [
         f"{one} and {other} disagree: the same commands move {name} differently."
@@ -128,27 +128,41 @@ def _samples(task: Task, data: Data) -> Samples:
     return checked_samples(task, data, every_action=False)
 
 
-def _free_run(model: Model) -> tuple[Floats, Floats, Bools]:
+def _free_run(model: Model, spread: Floats) -> tuple[Floats, Floats, Bools]:
     """The observations as measured and as predicted, and which rows are predictions."""
     series, samples = model.series, model.samples
     measured = samples.observations[series.transitions]
     measured[series.last] = samples.next_observations[series.transitions[series.last]]
-    predicted, free = measured.copy(), np.zeros(len(series), bool)
+    count, free = len(model.structures), np.zeros(len(series), bool)
+    each = np.tile(measured, (count, 1, 1))
     rows = np.flatnonzero(series.first)
     rows += np.minimum(series.remaining[rows] // 3, WARM_UP - 1)
-    environment, count = (
-        ModelEnvironment(model, np.random.default_rng(0), EXACT),
-        len(model.structures),
-    )
+    environment = ModelEnvironment(model, np.random.default_rng(0), EXACT)
     environment.reset(count * len(rows), along=np.tile(rows, count))
     while len(rows):
         step = environment.step(np.tile(series.commands[rows], (count, 1)), limited=False)
-        each, rows = step.observations.reshape(count, len(rows), -1), rows + 1
-        predicted[rows], free[rows] = each[0] + _difference(model, each, each[0]).mean(axis=0), True
+        rows = rows + 1
+        each[:, rows], free[rows] = step.observations.reshape(count, len(rows), -1), True
         if (ended := series.last[rows]).any():
             environment.keep(np.tile(~ended, count))
             rows = rows[~ended]
+    predicted = _consensus(model, each, spread)
     return measured, _difference(model, predicted, 0 * predicted), free
+
+
+def _consensus(model: Model, each: Floats, spread: Floats) -> Floats:
+    """Of (structures, rows, observations), the mean of the half that stay nearest to their median.
+
+    One that runs away would take the mean of all with it. They are chosen once for each run, which
+    keeps a signal and its rate consistent.
+    """
+    first, middle = model.series.first, each[0]
+    for _ in range(2):  # again, since angles are measured from it
+        middle = middle + np.median(_difference(model, each, middle), axis=0)
+    offsets = _difference(model, each, middle)
+    apart = np.add.reduceat(np.abs(offsets / spread).sum(axis=2), np.flatnonzero(first), axis=1)
+    near = ~(apart > 1.001 * np.median(apart, axis=0))  # two structures are equally near
+    return np.asarray(middle + offsets.mean(axis=0, where=near[:, np.cumsum(first) - 1, None]))
 
 
 def _difference(model: Model, observations: Floats, origins: Floats) -> Floats:

@@ -88,7 +88,10 @@ def _steps(task: Task, trace: Trace, name: str, column: int) -> list[tuple[float
         begin, end = edges[held : held + 2]
         if min(jumps[begin], abs(errors[begin])) < _STEP * tolerance:
             continue
-        course = median_filter(errors[begin:end], _SMOOTHED, mode="nearest")
+        course = errors[begin:end]
+        if name in task.wrapped:  # to pass the far side of the circle is no overshoot
+            course = np.unwrap(course[::-1])[::-1]
+        course = median_filter(course, _SMOOTHED, mode="nearest")
         band = max(tolerance, _BAND * abs(course[0]))
         late = np.flatnonzero(np.abs(course) > band).max(initial=-1) + 1
         settling = late * task.period if late < len(course) else np.inf

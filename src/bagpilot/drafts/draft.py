@@ -14,6 +14,7 @@ from bagpilot.task.expressions import RESERVED_NAMES
 from bagpilot.task.task import STEP_FIELDS
 
 _MAX_ACTIONS = 9
+_FAST = 0.005  # seconds: few robots need a shorter period, though many are logged at one
 _MAX_OBSERVED = 24  # further signals are offered in comments
 
 
@@ -80,6 +81,11 @@ class Draft:
             period = interval * max(1, math.ceil(shortest / interval - 0.1))
             self.period = min(max(_round_figure(period), 1e-4), 3600)
             self.period_note += f"; commands came every {interval:.4g} s, and a multiple will do"
+            if self.period < _FAST:
+                self.to_do.append(
+                    "lengthen `period` to about a fiftieth of the quickest swing that matters: "
+                    "models are worse at a far shorter one"
+                )
         commands = commands[np.isfinite(commands).all(axis=1)]
         actions, counts = np.unique(commands + 0.0, axis=0, return_counts=True)
         if 2 <= len(actions) <= min(_MAX_ACTIONS, max(len(commands) / 2, 2)):
