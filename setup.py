@@ -131,6 +131,7 @@ setup(
         "bagpilot.explorer": [
             f"random = {SETTINGS}.families:ExplorerSettings",
             f"gentle = {SETTINGS}.explorers:GentleSettings",
+            f"baseline = {SETTINGS}.baseline:BaselineSettings",
             f"frontier = {SETTINGS}.office:FrontierSettings",
             f"least_visited = {SETTINGS}.rooms:LeastVisitedSettings",
         ],

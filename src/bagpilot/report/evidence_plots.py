@@ -89,7 +89,9 @@ def prediction_error(model: Model) -> Figure:
     axes = figure.subplots()
     seconds = errors.steps * model.task.period
     lines = axes.semilogx(seconds, errors.relative[:, :_PANELS], marker="o", markersize=3)
-    axes.set(xlabel="seconds ahead", ylabel="error, as a share\nof the motion", ylim=(0, None))
+    axes.set(xlabel="seconds ahead", ylabel="error, as a share\nof the motion")
+    # An unstable robot's far predictions err without bound, and would flatten all the others.
+    axes.set_ylim(0, min(axes.get_ylim()[1], 1.2))
     axes.set_xticks(seconds, [f"{ahead:.3g}" for ahead in seconds])
     axes.minorticks_off()
     names = model.series.names[:_PANELS]
