@@ -352,6 +352,15 @@ def test_a_clock_that_stands_still_or_jumps_back_stops_the_robot_in_steady_time(
     assert "/clock has stood still" in bench.stops_within(0.3)
 
 
+def test_the_bridge_wakes_when_a_clock_that_stands_still_runs_out_of_time():
+    bench = Bench(sim_speed=1).start()
+    stood_since, bench.speed = bench.now, 0
+    bench.stamps_advance, bench.stamp = False, 0  # readings without stamps stay fresh
+    bench.now += 0.3 * PERIOD  # so that no heartbeat falls on that moment
+    bench.run(1.5 * PERIOD)
+    assert bench.machine.poll(bench.now + 1e-6) == pytest.approx(stood_since + 2 * PERIOD, abs=1e-5)
+
+
 def test_a_slow_simulator_cannot_be_armed_without_its_clock():
     bench = Bench()
     bench.speed = 0.5

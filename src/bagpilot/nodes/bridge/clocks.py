@@ -22,6 +22,11 @@ class RobotClock:
         self._window: tuple[int, float] | None = None  # its first stamp, and when that came
         self._pace, self._odd_windows = 1.0, 0  # how many in a row had another pace
 
+    @property
+    def stale_at(self) -> float:
+        """When a simulator's clock will count as standing still, unless it advances."""
+        return self._advanced_at + self._patience if self.simulated else math.inf
+
     def time(self, now: float) -> float:
         if self._read is None:
             return now
@@ -58,7 +63,7 @@ class RobotClock:
 
     def _stands_still(self, now: float) -> bool:
         self.time(now)
-        return now - self._advanced_at > self._patience
+        return now > self.stale_at
 
 
 def command_stamp(robot: Sequence[int], others: Sequence[int], own: int) -> int:

@@ -195,7 +195,7 @@ class Machine:
         if now >= self.interlocks.watchdog.beat_due:
             self._beat(now)
         due = [self.interlocks.watchdog.beat_due, self._answer_due]
-        due += [self.interlocks.sensors.stale_at()] * self.armed
+        due += [self.interlocks.sensors.stale_at(), self.interlocks.clock.stale_at] * self.armed
         # A simulator's clock wakes us by its messages.
         return min(due + [self._pacer.deadline] * (not self.interlocks.clock.simulated))
 
