@@ -118,6 +118,19 @@ def test_goal_and_limits_are_read_from_a_plain_reward_and_termination():
     assert np.isinf(problem.limits[:, [1, 3]]).all()
 
 
+def test_training_varies_the_latency_both_ways_and_begins_with_the_robot_still_moving():
+    problem = problem_of(cart_task(observation=POSITIONS), delay=0.025)
+    rng, period = np.random.default_rng(0), problem.task.period
+    models = sampled_models(problem, HARSH, 0, rng)
+    delays = period * np.arange(models.taps.shape[1])[::-1] @ models.taps[0]
+    assert np.quantile(delays, [0.1, 0.9]) == pytest.approx([0.019, 0.031], abs=0.003)
+    episodes, layers, _ = random_episodes(problem, 2)
+    hanging = Episodes(problem, episodes.wiring, models, (2, 128), rng)
+    hanging.run(layers, ShapedCost(problem, 0))
+    rates = hanging.trace.states[0, 3]
+    assert -0.5 < rates.min() < -0.1 and 0.1 < rates.max() < 0.5
+
+
 def test_a_crane_is_left_to_the_regulators():
     task = cart_task(
         track={"x": {"within": 0.1}, "angle": {"within": 0.1}}, command={"range": [-2, 2]}

@@ -43,6 +43,9 @@ BARRIER = 0.25, 1.0  # at the limit: in attempts, which a hard one traps at the 
 
 # The episodes.
 ANYWHERE = 0.7  # the share that begins at any angle, unless the robot is known to start hanging
+# A robot that nobody puts back begins a little off, and still moving: by up to so many radians,
+# and by these shares of a joint's width and of its typical rate.
+UNSETTLED = 0.1, 0.05, 0.05
 # The share of the selection's changes of gain, load and delay that is trained for: always, and
 # where the mechanism can bear it.
 HARSHNESS = 0.2, 0.7

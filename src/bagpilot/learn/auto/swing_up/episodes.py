@@ -125,6 +125,10 @@ def _mixed_starts(
             np.where(problem.angle & (n == 1), 1.0, 0.3) * problem.rate,
         ]
     )
+    turn, shift, drift = constants.UNSETTLED
+    size = np.r_[np.where(problem.angle, turn, shift * problem.width), drift * problem.rate]
+    offsets = size * rng.uniform(-1, 1, errors.shape)
+    starts += np.hstack([offsets, offsets[:, n:]])
     for chosen, states in ((places < near, errors), (places > 1 - anywhere, moved)):
         starts[chosen] = np.hstack([states, states[:, n:]])[chosen]
     return starts
