@@ -1,4 +1,4 @@
-"""Prints the seconds that MushroomRL 1.10's `LSPI.fit` takes; `lspi_speed.py` calls this."""
+"""Prints the CPU seconds that MushroomRL 1.10's `LSPI.fit` takes; `lspi_speed.py` calls this."""
 
 import sys
 import time
@@ -34,9 +34,9 @@ def main(file: str, side: int, constant: int, iterations: int) -> None:
         (left, np.array([action]), reward, reached, ended, ended)
         for action, left, reward, reached, ended in zip(samples["actions"], *columns, strict=True)
     ]
-    began = time.perf_counter()
+    began = time.process_time()
     agent.fit(dataset)
-    print(time.perf_counter() - began)
+    print(time.process_time() - began)
 
 
 if __name__ == "__main__":

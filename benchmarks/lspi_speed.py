@@ -1,18 +1,20 @@
 """LSPI against MushroomRL and plain NumPy: lspi_speed.py SAMPLES WEIGHTS.
 
 All get the same random pendulum transitions, the same grid of Gaussians and equal iterations.
-Ours is timed through `bagpilot.train`, checks included. MushroomRL needs an environment of its
-own: name its interpreter in MUSHROOM_PYTHON, or it is skipped.
+Times are CPU seconds, and ours include the checks of `bagpilot.train`. MushroomRL needs an
+environment of its own: name its interpreter in MUSHROOM_PYTHON, or it is skipped.
 """
 
 import os
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from table import row, seconds
+from table import row
 
 import bagpilot
 from bagpilot.arrays import Floats
@@ -38,6 +40,16 @@ def problem(count: int, weights: int) -> tuple[bagpilot.Task, bagpilot.Samples]:
     }
     task = bagpilot.load_task("pendulum_textbook", {"mirror": None, "learner": learner})
     return task, bagpilot.collect(task, count // 8, seed=77)[:count]
+
+
+def seconds(work: Callable[[], object]) -> float:
+    """The median, over as many runs as fit in a second."""
+    times: list[float] = []
+    while sum(times) < 1:
+        began = time.process_time()
+        work()
+        times.append(time.process_time() - began)
+    return float(np.median(times))
 
 
 def dense(samples: bagpilot.Samples, basis: Basis, iterations: int) -> Floats:

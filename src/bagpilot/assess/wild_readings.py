@@ -78,7 +78,14 @@ def _wild(samples: Samples, left: Floats, reached: Floats, angle: bool) -> tuple
     """The transitions that leave a wild state, and those that reach one."""
 
     def distance(one: Floats, other: Floats) -> Floats:
-        return np.asarray(np.abs(wrap(one - other) if angle else one - other))
+        sizes = one - other
+        np.abs(sizes, out=sizes)
+        if (
+            angle and sizes.max(initial=0) > np.pi
+        ):  # only where it is needed, since wrapping is slow
+            far = np.flatnonzero(sizes > np.pi)
+            sizes[far] = np.abs(wrap(sizes[far]))
+        return np.asarray(sizes)
 
     leaves, reaches = np.zeros((2, len(left)), bool)
     changes = distance(reached, left)
@@ -116,7 +123,7 @@ def _wild(samples: Samples, left: Floats, reached: Floats, angle: bool) -> tuple
 def _wild_commands(task: Task, column: Floats) -> Ints:
     """Commands may jump as they please, so only one far beyond all others is wild."""
     allowed = np.abs([task.actions.low, task.actions.high]).max()
-    if np.abs(column).max() <= _GAP * allowed:
+    if max(column.max(), -column.min()) <= _GAP * allowed:
         return np.zeros(0, int)
     return np.flatnonzero(np.abs(column) > _largest_ordinary(np.maximum(np.abs(column), allowed)))
 

@@ -18,8 +18,8 @@ def checked_samples(task: Task, samples: Samples, *, every_action: bool = True) 
             f"{len(task.observation_names)}: {', '.join(task.observation_names)}"
         )
     samples = samples.for_task(task)
-    untried = [name for name, count in samples.action_counts(task).items() if not count]
-    if untried and every_action:
+    counts = samples.action_counts(task) if every_action else {}
+    if untried := [name for name, count in counts.items() if not count]:
         raise BagpilotError(
             f"action {', '.join(map(repr, untried))} was never tried in the data, so its value "
             "cannot be learned: record with every action, or remove it from the task"

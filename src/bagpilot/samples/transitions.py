@@ -272,8 +272,8 @@ class Samples:
         """How often each of the task's actions was taken. A real-valued command has none."""
         if not task.actions.discrete:
             return {}
-        counts = np.bincount(self.actions + 1, minlength=len(task.action_names) + 1)[1:]
-        return dict(zip(task.action_names, counts.tolist(), strict=True))
+        names = enumerate(task.action_names)
+        return {name: int(np.count_nonzero(self.actions == index)) for index, name in names}
 
     def bounds(self) -> tuple[Floats, Floats]:
         """The least and the greatest value of each observation."""

@@ -27,6 +27,7 @@ CACHE_BYTES = 512 * 2**20
 _HISTORY_BYTES = 128 * 2**20  # of earlier policies' sums
 BLOCK_FEATURES = 600_000  # a few fit in the last-level cache
 _THREADED_FROM = 500_000  # features in all
+_NARROW = 16  # features, up to which one matrix product beats one for each action
 _PROBES = 256  # next states on which policies are compared
 
 
@@ -80,10 +81,8 @@ class Lstdq:
                 self.gram[block.action] += gram
                 self.vector[block.action] += vector
                 self._total[block.action] += cross
-        continuing = np.flatnonzero(~samples.terminated)
-        self._probes = basis(
-            samples.next_observations[continuing[:: len(continuing) // _PROBES + 1]]
-        )
+        spread = slice(None, None, len(samples) // _PROBES + 1)
+        self._probes = basis(samples.next_observations[spread][~samples.terminated[spread]])
         self._current = self._constant(0)
         kept = _HISTORY_BYTES // (self._current.cross.nbytes + self.count)
         self._history: deque[_Policy] = deque(maxlen=min(max(kept, 1), 12))
@@ -201,12 +200,12 @@ class Lstdq:
 def _greedy(features: Floats, advantages: Floats) -> Ints:
     """The first best action of each row, given each other action's weights less the first's.
 
-    For a few actions this is several times as fast as a matrix product and `argmax`.
+    For a few actions this is several times as fast as `argmax`.
     """
-    values = features @ advantages[0]
+    narrow = features.shape[1] <= _NARROW
+    values, *others = advantages @ features.T if narrow else [features @ row for row in advantages]
     best, index = 0.0, (values > 0).view(np.uint8)
-    for action, advantage in enumerate(advantages[1:], 2):
-        best = np.maximum(values, best, out=values)
-        values = features @ advantage
+    for action, following in enumerate(others, 2):
+        best, values = np.maximum(values, best, out=values), following
         np.maximum(index, (values > best).view(np.uint8) * np.uint8(action), out=index)
     return np.asarray(index)
