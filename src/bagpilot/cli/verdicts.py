@@ -21,12 +21,14 @@ class Judged(NamedTuple):
     def filled_in(self, advice: str) -> str:
         """The advice, with commands that run as they stand."""
         settings = [word for override in self.overrides or () for word in ("--set", override)]
-        folders = (f"trials{number if number > 1 else ''}" for number in count(1))
+        folders = ((number, f"trials{number if number > 1 else ''}") for number in count(1))
+        number, folder = next(pair for pair in folders if not Path(pair[1]).exists())
         words = {
             "TASK": shlex.join([self.task, *settings]),
             "POLICY": shlex.quote(str(self.policy)),
             "DATA...": shlex.join(map(str, self.recordings)),
-            "trials": next(name for name in folders if not Path(name).exists()),
+            "trials": folder,
+            "N": str(number),  # a seed, so that each folder gets other episodes
         }
         return re.sub(
             "`(bagpilot [^`]*)`",
