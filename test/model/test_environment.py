@@ -92,6 +92,17 @@ def test_a_perturbation_acts_behind_the_applied_command(tracking, changes, felt)
     assert step.signals["x"] == pytest.approx([0.2 * felt], abs=1e-3)
 
 
+def test_a_disturbance_scales_the_plants_noise_and_not_the_sensors(tracking):
+    sensor = tracking.structures[0].equations.noise.sensor[0] ** 0.5
+    spreads = []
+    for share in (1e-6, 1e3, 2e3):
+        environment = environment_of(tracking, Perturbation(1, 0, disturbance=(share, share)))
+        environment.reset(2000, starts=np.tile(environment.reset(1), (2000, 1)))
+        spreads.append(environment.step(np.zeros((2000, 1))).signals["x"].std())
+    assert spreads[0] == pytest.approx(sensor, rel=0.1)
+    assert spreads[2] == pytest.approx(2 * spreads[1], rel=0.01)
+
+
 def test_slew_applies_and_signals_with_memory_are_derived(samples):
     task = toy_task(
         {"x": {}, "rate": {"difference": "x"}, "last": {"previous_action": True}},

@@ -34,6 +34,21 @@ def test_positions_alone_give_the_plant_and_its_sensors_noise_apart():
     assert noise.plant[0, 0] ** 0.5 == pytest.approx(0.2 * 0.01, rel=0.5)
 
 
+@pytest.mark.parametrize(("steady", "proportional"), [(0.01, 0.0), (0.002, 0.1)])
+def test_noise_that_comes_with_motion_is_not_met_at_rest(steady, proportional):
+    rng = np.random.default_rng(0)
+
+    def rough(state, u):
+        change = 0.3 * (u - state[0])
+        return (state[0] + change + rng.normal(0, steady + proportional * abs(change)),)
+
+    model = fit_model(X, record(rough, 1, steps=400, hold=8))
+    environment = ModelEnvironment(model, rng, structure=model.structures[0])
+    environment.reset(500, starts=np.zeros((500, 1)))
+    moved = environment.step(np.zeros((500, 1))).observations
+    assert moved.std() == pytest.approx(steady, abs=0.002)
+
+
 @pytest.mark.parametrize("delay", [0, 2, 17])
 def test_finds_a_delay(delay):
     model = fit_model(XV, record(delay=delay, sensor=0.001))

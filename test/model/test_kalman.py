@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from scipy.stats import multivariate_normal
+from scipy.stats import multivariate_normal, t
 from toy_plants import position, record, toy_task
 
 from bagpilot.model.network import Network
@@ -17,7 +17,6 @@ from bagpilot.model.sparse.memory import CHANGE, COMMAND, OUTPUT, Memory, Variab
 from bagpilot.model.sparse.noise import Noise
 from bagpilot.model.sparse.selection import stepwise
 from bagpilot.model.sparse.terms import Factor, Term
-from bagpilot.model.stops import Stops
 
 WEIGHTS, PLANT, SENSOR, LOAD, CHANGE_DOUBT = np.array([-0.01, 0.9, 0.01]), 1e-4, 4e-4, 2e-5, 0.03
 
@@ -32,10 +31,11 @@ def series_of(samples, names):
 def fit():
     series = series_of(record(sense=position, episodes=1, steps=30, sensor=0.02), ["x"])
     memory = Memory(1, 1, 2, 0, (), loads=True)
-    scales = Scales(np.array([CHANGE_DOUBT]), np.zeros((1, 1)), series.wrapped, Stops.of(series))
+    scales = replace(Scales.of(series, np.arange(len(series)), []), unit=np.r_[CHANGE_DOUBT])
+    scales = replace(scales, rates=np.zeros((1, 1)))
     variables = Variable(OUTPUT, 0), Variable(CHANGE, 0, 1), Variable(COMMAND, 0)
     terms = tuple(Term(0, (Factor(v, RAMP, -np.inf, np.inf, 0, 1, True),)) for v in variables)
-    noise = Noise.guessed(series.outputs, series.wrapped, scales.unit, series.changes)
+    noise = Noise.guessed(scales.unit, series.changes)
     noise = replace(noise, plant=np.array([[PLANT]]), sensor=np.r_[SENSOR], load=np.r_[LOAD])
     rows = Rows.of(series, np.arange(len(series)), memory, scales)
     return FilterPass(Equations(memory, scales, terms, WEIGHTS, noise), rows, slopes=True)
@@ -63,6 +63,17 @@ def exact_cost(fit, **changes):
 
 def test_the_likelihood_is_that_of_the_joint_normal_distribution(fit):
     assert fit.cost == pytest.approx(exact_cost(fit), abs=1e-8)
+
+
+def test_errors_with_heavy_tails_have_the_likelihood_of_students_t(fit):
+    states = fit.rows.states.copy()
+    states[-1, 0] += 1
+    mean, covariance = joint_distribution(fit)
+    root = np.linalg.cholesky(covariance)
+    errors = np.linalg.solve(root, states[1:, 0] - mean)
+    density = t(3).logpdf(errors).sum() - np.log(np.diag(root)).sum()
+    knocked = FilterPass(fit.equations, replace(fit.rows, states=states))
+    assert knocked.cost == pytest.approx(-2 * density - len(errors) * np.log(2 * np.pi))
 
 
 def test_the_backward_pass_gives_the_slopes_by_both_noises(fit):

@@ -36,6 +36,8 @@ FILTER_MEMORY = 60  # rows after which a filter has forgotten how it began
 # Their terms.
 LINEAR_REACH = 5  # recorded ranges; further out, a weight that is really 0 would do harm
 SIGN_WIDTHS = (0.03, 0.1, 0.25, 0.5, 1.0)  # of a signal's size: friction, dead band, saturation
+# Few random commands are small, and a sharper sign fitted to the others can reverse their effect.
+COMMAND_WIDTHS = (0.25, 0.5, 1.0)
 KNEES = (0.15, 0.35)  # shares of a signal's range from either end, at which a slope may change
 FEW_LEVELS = 8  # a command with no more values may have an effect of its own at each
 MAX_TERMS = 24  # for each output
@@ -51,8 +53,10 @@ SMOOTHING = 0.6  # a first guess looks at what is slower than about twelve perio
 ROUNDS = 12
 CONVERGED = 0.005  # a row's gain in twice the log likelihood: half a percent of a variance
 CLEARLY = 0.03  # the same, from which a form with more in it is taken
-OUTLIER = 3.0  # standard deviations beyond a typical error
+FREEDOMS = (3, 8, 30)  # of the t distributions that compete with the normal one for the errors
 LARGEST_WEIGHT = 30  # the prior on a term, in typical changes of its output
 NOISE_FLOOR = 0.003  # of a typical change: terms that explain less are not worth finding
 INDEPENDENT_NOISE = 0.01  # of each variance; else the fit chases directions that no noise excites
 GROWTH_ROWS = 40  # fewer cannot show whether the noise grows
+NOISE_AT_REST = 0.2  # of its mean size, at least: a recording may hold no rest at all
+MOST_MOTION = 4  # typical changes, beyond which the noise grows no further

@@ -33,7 +33,9 @@ def supported(evidence: Evidence, series: Series, rng: np.random.Generator) -> l
         structures = _near_the_best(errors, constants.LONG_RUN_SUPPORT)
     elif long_runs(series):
         structures = [s for s in structures if not runs_away(s, series, rng)] or structures
-    return _near_the_best({s: evidence[s].score for s in structures}, constants.SUPPORT)
+    best, *rest = _near_the_best({s: evidence[s].score for s in structures}, constants.SUPPORT)
+    bound = constants.SUPPORT * evidence[best].typical
+    return [best, *(s for s in rest if evidence[s].typical <= bound)]
 
 
 def for_long_runs(

@@ -26,6 +26,7 @@ class Perturbation:
     delay: tuple[float, float] = (0.0, 0.0)  # seconds, beyond the fitted delay
     load: float = 0.0  # a constant of up to this many standard deviations of the recorded commands
     dead_band: float = 0.0  # about `stop`, of up to this share of half the command's range
+    disturbance: tuple[float, float] = (1.0, 1.0)  # multiplies the plant's noise alone
 
 
 EXACT = Perturbation(noise=0.0, spread=0.0)
@@ -62,6 +63,11 @@ class Plants:
         def spread(low: float, high: float) -> Floats:
             return np.asarray(rng.permutation(np.linspace(high, low, count))[self.episode, None])
 
+        self._loudness = np.ones((len(self.episode), self._noise_size))
+        if perturbation.disturbance != (1, 1):
+            shares = np.exp(spread(*np.log(perturbation.disturbance)))
+            for structure, rows in self._each():
+                self._loudness[rows, : structure.disturbances] = shares[rows]
         self._has_dead_band = perturbation.dead_band > 0
         self._dead_band = np.zeros((len(self.episode), 0))
         if self._has_dead_band:
@@ -102,7 +108,7 @@ class Plants:
             commands = commands - np.maximum(lost, -self._dead_band)
         if self._distorts:
             commands = commands * self.gain + self._offset
-        noise = self._pool[self._rng.integers(_POOL) :].take(self.episode, axis=0)
+        noise = self._pool[self._rng.integers(_POOL) :].take(self.episode, axis=0) * self._loudness
         parts = [
             structure.step(
                 members,
@@ -121,6 +127,7 @@ class Plants:
         """Drop the other rows."""
         self._states = [s[kept[rows]] for s, rows in zip(self._states, self._blocks, strict=True)]
         self._blend, self._sent = (own.compress(kept, axis=2) for own in (self._blend, self._sent))
+        self._loudness = self._loudness[kept]
         for name in ("episode", "structure", "member", "gain", "delay", "_offset", "_dead_band"):
             setattr(self, name, getattr(self, name)[kept])
         self._blocks = self._find_blocks()

@@ -41,6 +41,7 @@ class Errors:
     steps: Ints  # 1, 2, 4, ...
     error: Floats
     motion: Floats  # the error of predicting no change
+    median: Floats  # of the error's size
 
     @classmethod
     def of(cls, structure: Structure, series: Series, among: Bools) -> Errors:
@@ -56,11 +57,9 @@ class Errors:
         predicted = predict(structure, series, rows, int(steps[-1]))[steps - 1]
         measured = series.outputs[np.minimum(rows + steps[:, None], len(series) - 1)]
         measured[np.isnan(predicted)] = np.nan
-        error, motion = (
-            np.sqrt(np.nanmean(np.square(series.difference(measured, guess)), axis=1))
-            for guess in (predicted, series.outputs[rows])
-        )
-        return cls(steps, error, motion)
+        misses = [series.difference(measured, guess) for guess in (predicted, series.outputs[rows])]
+        error, motion = np.sqrt(np.nanmean(np.square(misses), axis=2))
+        return cls(steps, error, motion, np.nanmedian(np.abs(misses[0]), axis=1))
 
     @property
     def relative(self) -> Floats:
@@ -71,6 +70,11 @@ class Errors:
     def score(self) -> float:
         """The geometric mean of the relative errors of the outputs that move."""
         return self._mean(self.relative)
+
+    @property
+    def typical(self) -> float:
+        """The same of the median errors, which a few moments that nothing predicts do not sway."""
+        return self._mean(self.median / np.where(self.motion > 0, self.motion, np.inf))
 
     @property
     def far(self) -> float:

@@ -20,6 +20,7 @@ class Structure(ABC):
 
     name: str
     noise_size: int  # standard normal numbers that one step takes, for plant and sensors
+    disturbances: int  # how many of them, from the first on, are the plant's
 
     @classmethod
     @abstractmethod

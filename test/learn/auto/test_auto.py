@@ -126,6 +126,14 @@ def test_keeps_the_cart_on_its_rail_despite_delay_and_noise():
     assert bagpilot.evaluate(task, result.policy, 3).success_rate == 1
 
 
+def test_a_filtered_wheel_speed_is_a_hidden_state_and_the_balancer_follows_its_set_points():
+    task = bagpilot.load_task("balancer")
+    result = bagpilot.train(task, bagpilot.collect(task, 65, seed=0))
+    assert all(structure.equations.memory.order > 1 for structure in result.model.structures)
+    assert result.summary()["verdict"] == "promising"
+    assert bagpilot.evaluate(task, result.policy, 2).success_rate == 1
+
+
 def test_a_reward_for_speed_does_not_make_a_crash_a_success():
     task = bagpilot.load_task("cartpole_rail", {**SHORT, "reward": "1 + 0.02 * speed"})
     result = train(task, bagpilot.collect(task, 50, seed=2), "search")

@@ -2,7 +2,7 @@
 
 # Budgets, in steps: one simulated robot for one period. They are counts, so that runs repeat.
 FIRST_DESIGN_STEPS = 300_000
-TUNING_STEPS = 1_100_000
+TUNING_STEPS = 2_400_000
 VALUE_STEPS = 200_000
 GRADIENT_STEPS = 3_000_000
 ALONE = 2  # a proposer that is asked for by name gets so many times its budget
@@ -10,13 +10,15 @@ ALONE = 2  # a proposer that is asked for by name gets so many times its budget
 # The objective: SUCCESS * succeeded - log(shortfall + REGULATION * distance * travel ** SMOOTHNESS)
 SUCCESS = 1.5  # 5% more successes are worth 8% of error; a failure also adds to the shortfall
 REGULATION = 0.03  # small, so that it decides only where the rewards nearly tie
-SMOOTHNESS = 0.28  # twice the travel must buy 18% less error
+SMOOTHNESS = 0.27  # twice the travel must buy 17% less error
 CLOSE_ENOUGH = 0.02  # of a tolerance: to follow more closely than this is worth nothing
 STILL = 1e-3  # of the command's range, each period: to move less than this is worth nothing
 CHATTER = 0.1  # of the gap between listed actions, each period: a list cannot do without it
 OUTSIDE = 0.2  # shortfall of a step beyond the recording, where a limit there would be unknown
 
 # What the recording cannot show, and a policy must bear.
+# Of the fitted noise. Much of that is the model's own error, which a calm robot does not meet.
+DISTURBANCE = (0.15, 1.25)
 GAIN = (0.85, 1.2)  # a battery's charge, a payload
 LOAD = 0.1  # standard deviations of the recorded commands: a slope, a bias, a draught
 BIAS = 0.1  # standard deviations of a recorded signal: a sensor that is mounted askew
@@ -31,7 +33,8 @@ SCREENING_HORIZON = 500  # periods; only each proposer's best runs for longer
 FINAL_HORIZON = 1500
 RELIABLE = 0.98  # share of successes, above which costlier proposers have little to add
 SMALL_SHORTFALL = 0.02  # of the recording's own
-NEAR = 3.0  # tolerances: a policy that is mostly this near needs tuning, not another kind
+NEAR = 3.0  # tolerances: a policy that is mostly this near needs tuning, not another kind,
+MOSTLY = 0.75  # if that holds in this share of the episodes
 
 # The goal.
 PROBES = 60_000  # made-up states, on which the task's expressions are tried
@@ -46,15 +49,16 @@ COMMANDS = (2, 4, 6, 9, 13, 18, 24)  # up to the longest delay that a model can 
 MAX_ORDER = 72  # a design's cost grows with the cube of it
 BETTER_FIT = 0.3  # in the logarithm of the residual variance, which a longer memory must gain
 PRECISION = 0.01  # of an output's usual change in a period: no fit or sensor counts as finer
+AMPLITUDE = 0.35  # of the range, for real-valued commands: a regulator mostly sends small ones
 LONGEST_HOLD = 8  # periods, of a random command
 
 # The tuning of regulators.
-POPULATION = 56
-TUNING_EPISODES = 6
+POPULATION = 72
+TUNING_EPISODES = 8
 GUESSES = 160  # at most
 GUESS_EPISODES = 4
 GUESS_APART = 0.5  # standard deviations between the values of one setting, which mostly go together
-ELITE = 8
+ELITE = 10
 
 # Decisions, for the policies without memory.
 STRIDE = 0.18  # standard deviations that the state should move while a command is held

@@ -131,6 +131,7 @@ def _run(selection: Selection, perturbation: Perturbation) -> tuple[Floats, Floa
     chance = 1 / rng.integers(1, constants.LONGEST_HOLD + 1, (count, 1))
     for period in range(periods):
         drawn = task.actions.commands(task.actions.sample(count, rng))
+        drawn = drawn if task.actions.discrete else middle + constants.AMPLITUDE * (drawn - middle)
         commands = np.where(rng.random((count, 1)) < (chance if period else 1), drawn, commands)
         step = environment.step(commands)
         seen.append(step.observations)

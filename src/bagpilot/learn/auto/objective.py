@@ -71,6 +71,8 @@ class Objective:
         latency = min(constants.LATENCY, constants.LATENCY_PERIODS * task.period)
         self.perturbation = replace(
             HARSH,
+            noise=1.0,
+            disturbance=constants.DISTURBANCE,
             gain=constants.GAIN,
             load=constants.LOAD,
             dead_band=constants.DEAD_BAND,

@@ -83,10 +83,9 @@ class Selection:
         if self.best is None:
             return False
         result = self.best.result
-        return bool(
-            max(self.best.success, float(np.mean(result.near > 0.5))) >= constants.RELIABLE
-            and np.median(result.shortfall) < constants.SMALL_SHORTFALL
-        )
+        near = np.mean(result.near > 0.5) >= constants.MOSTLY
+        works = near or self.best.success >= constants.RELIABLE
+        return bool(works and np.median(result.shortfall) < constants.SMALL_SHORTFALL)
 
     @property
     def visited(self) -> Floats:

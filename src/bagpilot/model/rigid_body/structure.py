@@ -32,7 +32,7 @@ class RigidBody(Structure):
 
         self.fitted, self._series = fit, series
         self.simulator = Simulator(fit, series)
-        self.noise_size = self.simulator.noise_size
+        self.noise_size, self.disturbances = self.simulator.noise_size, 2 * self.simulator.n
 
     @classmethod
     def fit(

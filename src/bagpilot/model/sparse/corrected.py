@@ -65,7 +65,7 @@ class CorrectedDynamics(SparseDynamics):
         noise = replace(
             noise, plant=noise.plant * np.outer(own._left, own._left), load=noise.load * left
         )
-        own.packed_noise = noise.packed()
+        own.packed_noise = noise.packed(equations.scales.unit)
         own.equations = replace(equations, noise=noise)
         return [own]
 
@@ -96,7 +96,8 @@ def _remote_first(dynamics: SparseDynamics, series: Series, rng: np.random.Gener
     equations = dynamics.equations
     stopped = equations.scales.stops.reached(series.outputs).any(axis=1)
     rows = np.flatnonzero(~series.last & ~np.roll(stopped, -1))
-    remoteness = 0.3 + equations.noise.distances(series.outputs[rows])
+    scores = (series.outputs - series.outputs.mean(axis=0)) / (series.outputs.std(axis=0) + 1e-300)
+    remoteness = 0.3 + np.square(scores[rows] * ~series.wrapped).mean(axis=1)
     return np.asarray(
         np.sort(rows[np.argsort(rng.exponential(size=len(rows)) / remoteness)[:_MOST]])
     )

@@ -24,11 +24,12 @@ class SparseDynamics(Structure):
 
     def __init__(self, name: str, equations: Equations, series: Series) -> None:
         self.name, self.equations, self.series = name, equations, series
-        self.noise_size = 2 * equations.memory.outputs
+        self.disturbances = equations.memory.outputs
+        self.noise_size = 2 * self.disturbances
         scales = equations.scales
         self._terms, self.packed_noise = (
             pack(equations.terms, equations.memory),
-            equations.noise.packed(),
+            equations.noise.packed(scales.unit),
         )
         largest = constants.RUNAWAY * scales.unit
         self._limits = np.column_stack([scales.stops.low, scales.stops.high, largest])

@@ -40,7 +40,7 @@ def by_regression(rows: Rows, memory: Memory, scales: Scales, products: list[Pro
         terms += [Term(output, products[pick]) for pick in picks]
         weights += list(fitted)
         errors[:, output] -= fitted @ values[picks]
-    noise = Noise.guessed(states[:, : memory.outputs], scales.wrapped, scales.unit, errors)
+    noise = Noise.guessed(scales.unit, errors)
     return Equations(memory, scales, tuple(terms), np.array(weights), noise)
 
 
@@ -138,7 +138,7 @@ def _with_new_noise(fit: FilterPass, hurried: bool = True) -> Equations:
     spent = len(equations.terms) / count / len(fit.rows.leading)
     runs = max(int((np.diff(fit.rows.leading) > 1).sum()) + 1, 2)
     noise = replace(equations.noise, pace=equations.noise.pace * hurried)
-    noise = noise.updated(fit.rows.states[:, :count], fit.scores, spent, runs)
+    noise = noise.updated(fit.rows.motion, fit.scores, spent, runs)
     return replace(equations, noise=noise)
 
 

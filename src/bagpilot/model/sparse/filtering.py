@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
+from math import lgamma
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from bagpilot.arrays import Bools, Floats, Ints
 from bagpilot.model import constants
 from bagpilot.model.series import Series
 from bagpilot.model.sparse import kalman
-from bagpilot.model.sparse.memory import Memory
+from bagpilot.model.sparse.memory import CHANGE, Memory, Variable, rates_of
 from bagpilot.model.sparse.noise import Noise
 from bagpilot.model.sparse.smoother import Scores, run_smoother
 from bagpilot.model.sparse.terms import Term, pack, widened
@@ -27,6 +28,24 @@ class Scales:
     rates: Floats  # see `rates_of`
     wrapped: Bools
     stops: Stops
+    plain: tuple[Memory, Floats]  # a plain regression of the changes, with its constant last
+
+    @classmethod
+    def of(cls, series: Series, rows: Ints, commands: list[Variable]) -> Scales:
+        unit = np.sqrt(np.square(series.changes[~series.last]).mean(axis=0))
+        unit = np.maximum(unit, 1e-9 * (np.abs(series.outputs).max(axis=0) + 1e-9))
+        memory = Memory(len(unit), len(series.rest), 1, 0, ())
+        memory, rates = memory.reduced_to([*commands, Variable(CHANGE, 0, 1)]), rates_of(series)
+        rows = rows[~series.last[rows]]
+        states = np.column_stack([memory.measured(series, rows, rates), np.ones(len(rows))])
+        weights = np.linalg.lstsq(states, series.changes[rows] / unit, rcond=None)[0]
+        return cls(unit, rates, series.wrapped, Stops.of(series), (memory, weights))
+
+    def motion(self, series: Series, rows: Ints) -> Floats:
+        """By the regression, since a measured change would hold the very noise that it explains."""
+        memory, weights = self.plain
+        changes = memory.measured(series, rows, self.rates) @ weights[:-1] + weights[-1]
+        return np.asarray(np.minimum(np.abs(changes).mean(axis=1), constants.MOST_MOTION))
 
 
 @dataclass(frozen=True)
@@ -66,13 +85,16 @@ class Rows:
     changes: Floats  # (rows, outputs), to the next state
     fresh: Bools  # where no prediction is made: after a gap, or at a hard stop
     pieces: Ints
+    motion: Floats  # the mean size of the outputs' expected changes, in `Scales.unit`
 
     @classmethod
     def of(cls, series: Series, rows: Ints, memory: Memory, scales: Scales) -> Rows:
         fresh = series.first[rows] | (np.diff(rows, prepend=-2) != 1)
         fresh |= scales.stops.reached(series.outputs[rows]).any(axis=1)
         states = memory.measured(series, rows, scales.rates)
-        return cls(states, series.changes[rows], fresh, series.pieces[rows])
+        return cls(
+            states, series.changes[rows], fresh, series.pieces[rows], scales.motion(series, rows)
+        )
 
     @cached_property
     def leading(self) -> Ints:
@@ -87,7 +109,7 @@ class FilterPass:
         self.equations, self.rows = equations, rows
         memory, scales, noise = equations.memory, equations.scales, equations.noise
         count = memory.outputs
-        self.sizes, hidden = noise.sizes(rows.states[:, :count]), memory.hidden
+        self.sizes, hidden = noise.sizes(rows.motion), memory.hidden
         changes = [scales.unit**2] * (memory.order - 1)
         system = kalman.System(
             *pack(equations.terms, memory),
@@ -103,19 +125,16 @@ class FilterPass:
         filtered = self._filtered = kalman.run_filter(system, rows.states, slopes)
         self.states, self._errors = filtered.states, -filtered.updates[:, :, hidden]
         self._slopes = filtered.updates[:, :, hidden + 1 :]
-        # Huber's loss: a knock or a glitch pulls no harder than a large ordinary error.
         with np.errstate(all="ignore"):
-            size = np.sqrt(np.square(self._errors).sum(axis=1))
-            bounded = np.minimum(size, np.sqrt(count) + constants.OUTLIER)
-            self._trust = np.where(size > bounded, bounded / size, 1)
-            self.misfit = float(bounded @ (2 * size - bounded))
+            squares = np.square(self._errors).sum(axis=1)
+            self.misfit, self._trust = _student(squares, count, len(rows.leading))
             cost = float(filtered.logarithms.sum()) + self.misfit
         self.cost = cost if np.isfinite(cost) else np.inf  # twice the negative log likelihood
 
     @cached_property
     def scores(self) -> Scores:
         moving = self.equations.memory.moving
-        return run_smoother(moving, self.rows.fresh, self._filtered, self._trust)
+        return run_smoother(moving, self.rows.fresh, self._filtered, np.sqrt(self._trust))
 
     def one_step_errors(self) -> Floats:
         """(outputs,): the standard deviations that the filter expects."""
@@ -134,11 +153,10 @@ class FilterPass:
     def normal_equations(self) -> tuple[Floats, Floats]:
         """`gram @ weights = moments`, with a weak prior that keeps every weight finite."""
         equations = self.equations
-        slopes, doubted = self._slopes.reshape(-1, len(equations.terms)), self._trust < 1
-        spared = self._slopes[doubted] * np.sqrt(1 - self._trust[doubted])[:, None, None]
-        spared = spared.reshape(-1, len(equations.terms))
-        gram = slopes.T @ slopes - spared.T @ spared
-        moments = gram @ equations.weights + (self._errors * self._trust[:, None]).ravel() @ slopes
+        root = np.sqrt(self._trust)[:, None]
+        slopes = (self._slopes * root[:, None]).reshape(-1, len(equations.terms))
+        gram = slopes.T @ slopes
+        moments = gram @ equations.weights + (self._errors * root).ravel() @ slopes
         unit = equations.scales.unit[[term.output for term in equations.terms]]
         return gram + np.diag(
             (constants.LARGEST_WEIGHT * unit) ** -2 + 1e-12 * np.diag(gram)
@@ -154,3 +172,19 @@ class FilterPass:
         totals = np.zeros((numbers.max() + 1, parts.shape[1]))
         np.add.at(totals, numbers, parts)
         return totals
+
+
+def _student(squares: Floats, outputs: int, rows: int) -> tuple[float, Floats]:
+    """Twice the negative log likelihood of whitened errors under the likeliest Student's t, and
+    each row's weight. Heavy tails keep a knock or a slipping tyre from bending the slow modes.
+    """
+
+    def misfit(freedom: float) -> float:
+        norm = lgamma(freedom / 2) - lgamma((freedom + outputs) / 2)
+        norm += outputs / 2 * np.log(freedom / 2)
+        return float((freedom + outputs) * np.log1p(squares / freedom).sum() + 2 * rows * norm)
+
+    least, freedom = min((misfit(freedom), freedom) for freedom in constants.FREEDOMS)
+    if not least < squares.sum():  # the errors are normal
+        return float(squares.sum()), np.ones(len(squares))
+    return least, (freedom + outputs) / (freedom + squares)

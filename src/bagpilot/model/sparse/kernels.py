@@ -98,24 +98,20 @@ def _copy(source: Floats, target: Floats) -> None:
 
 
 @subroutine
-def _disturb(shape: Floats, state: Floats, noise: Floats, far: Floats, change: Floats) -> None:
-    """Set `change` to the plant's noise, which grows with the distance from the data."""
+def _disturb(shape: Floats, noise: Floats, motion: Floats, change: Floats) -> None:
+    """Add the plant's noise to `change`, with whose size it grows."""
     for p in range(_BLOCK):
-        far[p] = 0.0
+        motion[p] = 0.0
     for output in range(len(shape)):
-        centre, metric = shape[output, 0], shape[output, 1]
+        share = shape[output, 0]
         for p in range(_BLOCK):
-            offset = (state[output, p] - centre) * metric
-            far[p] += offset * offset
-            change[output, p] = 0.0
+            motion[p] += abs(change[output, p]) * share
     for output in range(len(shape)):
+        growth, most = shape[output, 1], shape[output, 2]
         for source in range(output + 1):
-            share = shape[output, 6 + source]
+            share = shape[output, 5 + source]
             for p in range(_BLOCK):
-                change[output, p] += share * noise[source, p]
-        growth, most = shape[output, 2], shape[output, 3]
-        for p in range(_BLOCK):
-            change[output, p] *= 1 + min(growth * far[p], most)
+                change[output, p] += share * noise[source, p] * (1 + min(growth * motion[p], most))
 
 
 @kernel
@@ -158,9 +154,11 @@ def _advance(
             for p in range(rows):
                 held[p] = command[p] + decay * (held[p] - command[p])
         _factors(factors, state, values)
-        _disturb(noise_shape, state, drawn, spare, change)
+        for output in range(count):
+            for p in range(_BLOCK):
+                change[output, p] = 0.0
         for output in range(hidden - moving):
-            load, deviation = state[moving + output], noise_shape[output, 5]
+            load, deviation = state[moving + output], noise_shape[output, 4]
             for p in range(rows):  # an episode's first step draws it
                 load[p] = deviation * drawn[count + output, p] if math.isnan(load[p]) else load[p]
                 change[output, p] += load[p]
@@ -174,11 +172,12 @@ def _advance(
             total = change[terms[term, 0]]
             for p in range(rows):
                 total[p] += spare[p] * values[a, p] * values[b, p] * values[c, p] * values[d, p]
+        _disturb(noise_shape, drawn, spare, change)
         for place in range(moving - 1, 2 * count - 1, -1):
             _copy(state[place - count], state[place])
         for output in range(count):
             low, high, most = limits[output, 0], limits[output, 1], limits[output, 2]
-            now, step, deviation = state[output], change[output], noise_shape[output, 4]
+            now, step, deviation = state[output], change[output], noise_shape[output, 3]
             shown, misread = readings[output, first:], drawn[count + output]
             for p in range(rows):
                 after = min(max(now[p] + min(max(step[p], -most), most), low), high)

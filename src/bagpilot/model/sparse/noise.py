@@ -7,61 +7,42 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import nnls
 
-from bagpilot.arrays import Bools, Floats
+from bagpilot.arrays import Floats
 from bagpilot.model import constants
 from bagpilot.model.sparse.smoother import Scores
 
 
 @dataclass(frozen=True)
 class Noise:
-    """What the equations miss grows away from the data's centre, so the plant's noise may too."""
+    """What the equations miss grows with the motion, so the plant's noise may too.
 
-    plant: Floats  # (outputs, outputs): the covariance of a period's change, at the centre
+    Otherwise a violent recording would make the robot seem restless when it stands, and a
+    controller would be tuned to fight disturbances that are not there.
+    """
+
+    plant: Floats  # (outputs, outputs): the covariance of a period's change, at rest
     sensor: Floats  # (outputs,): variances
     load: Floats  # (outputs,): the variances of each episode's own constants, if it has any
     floor: Floats  # (outputs,): the least variance of the plant's noise
-    centre: Floats
-    metric: Floats  # (outputs,): scales of the distance from the centre
-    growth: Floats  # (outputs,): the rise of the noise's size with the squared distance
-    farthest: float
+    growth: Floats  # (outputs,): the rise of the noise's size with `Rows.motion`
     pace: Floats  # (3, outputs): the power of the last update of those three, with its sign
 
     @classmethod
-    def guessed(cls, outputs: Floats, wrapped: Bools, unit: Floats, errors: Floats) -> Noise:
+    def guessed(cls, unit: Floats, errors: Floats) -> Noise:
         """Share the (rows, outputs) `errors` of a plain regression between plant and sensors."""
-        floor, count = np.square(constants.NOISE_FLOOR * unit), len(unit)
-        variance, spread = np.square(errors).mean(axis=0), outputs.std(axis=0)
-        metric = ~wrapped / np.where(spread > 0, spread, np.inf) / np.sqrt(count)
-        centre = outputs.mean(axis=0)
-        farthest = float(np.square((outputs - centre) * metric).sum(axis=1).max())
-        plant, pace = np.diag(variance / 8 + floor), np.zeros((3, count))
-        return cls(
-            plant,
-            variance / 3 + 1e-4 * floor,
-            variance / 100,
-            floor,
-            centre,
-            metric,
-            np.zeros(count),
-            farthest,
-            pace,
-        )
+        floor, variance = np.square(constants.NOISE_FLOOR * unit), np.square(errors).mean(axis=0)
+        plant, sensor = np.diag(variance / 8 + floor), variance / 3 + 1e-4 * floor
+        return cls(plant, sensor, variance / 100, floor, 0 * unit, np.zeros((3, len(unit))))
 
-    def distances(self, outputs: Floats) -> Floats:
-        return np.minimum(
-            np.square((outputs - self.centre) * self.metric).sum(axis=1), self.farthest
-        )
+    def sizes(self, motion: Floats) -> Floats:
+        """(rows, outputs): the plant's noise, over that at rest."""
+        return 1 + np.outer(motion, self.growth)
 
-    def sizes(self, outputs: Floats) -> Floats:
-        """(rows, outputs): the plant's noise, over that at the centre."""
-        return 1 + np.outer(self.distances(outputs), self.growth)
-
-    def packed(self) -> Floats:
+    def packed(self, unit: Floats) -> Floats:
         """A row for each output, as `kernels.advance` takes it."""
-        most, root = self.growth * self.farthest, np.linalg.cholesky(self.plant)
-        return np.column_stack(
-            [self.centre, self.metric, self.growth, most, self.sensor**0.5, self.load**0.5, root]
-        )
+        shares, root = 1 / (unit * len(unit)), np.linalg.cholesky(self.plant)
+        most = self.growth * constants.MOST_MOTION
+        return np.column_stack([shares, self.growth, most, self.sensor**0.5, self.load**0.5, root])
 
     def reopened(self) -> Noise:
         """With some of each kind: updates multiply, so what has died away cannot come back."""
@@ -69,14 +50,14 @@ class Noise:
         sensor, load = np.maximum(self.sensor, least), np.maximum(self.load, least / 30)
         return replace(self, sensor=sensor, load=load, pace=0 * self.pace)
 
-    def updated(self, outputs: Floats, scores: Scores, spent: float, runs: int) -> Noise:
+    def updated(self, motion: Floats, scores: Scores, spent: float, runs: int) -> Noise:
         """Scale each variance by the energy of its scores, over the energy to be expected.
 
         `spent` is the share of the data's degrees of freedom that the weights took; the
         constant terms take one of the `runs`.
         """
         plant, plant_variance, sensor, sensor_variance, loads = scores
-        sizes, root, left = self.sizes(outputs), np.linalg.cholesky(self.plant), max(1 - spent, 0.1)
+        sizes, root, left = self.sizes(motion), np.linalg.cholesky(self.plant), max(1 - spent, 0.1)
         pushes = plant * sizes @ root
         expected = root.T @ np.einsum("rij,ri,rj->ij", plant_variance, sizes, sizes) @ root * left
         slack = np.eye(len(root)) * 1e-3
@@ -105,21 +86,21 @@ class Noise:
             load=self.load * ratios[2] * further[2],
             pace=pace,
         )
-        return noise._with_growth(covariance, outputs, plant, np.einsum("rii->ri", plant_variance))
+        return noise._with_growth(covariance, motion, plant, np.einsum("rii->ri", plant_variance))
 
     def _with_growth(
-        self, covariance: Floats, outputs: Floats, scores: Floats, variances: Floats
+        self, covariance: Floats, motion: Floats, scores: Floats, variances: Floats
     ) -> Noise:
-        sizes, distances, growth = self.sizes(outputs), self.distances(outputs), self.growth.copy()
+        sizes, growth = self.sizes(motion), self.growth.copy()
         for output, (score, variance) in enumerate(zip(scores.T, variances.T, strict=True)):
             told = variance > 0
             if told.sum() >= constants.GROWTH_ROWS and score.any():
                 size = np.abs(score[told]) / np.sqrt(variance[told]) * sizes[told, output]
-                design = np.column_stack([np.ones(len(size)), distances[told]])
+                design = np.column_stack([np.ones(len(size)), motion[told]])
                 scale = sizes[told, output] ** -0.5
                 base, rise = nnls(design * scale[:, None], size * scale)[0]
-                growth[output] = rise / max(base, 0.2 * size.mean())
-        kept = (sizes / (1 + np.outer(distances, growth))).mean(axis=0)
+                growth[output] = rise / max(base, constants.NOISE_AT_REST * size.mean())
+        kept = (sizes / (1 + np.outer(motion, growth))).mean(axis=0)
         covariance = covariance * np.outer(kept, kept)
         variance = np.maximum(np.diag(covariance), self.floor)
         covariance *= 1 - constants.INDEPENDENT_NOISE

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from functools import reduce
 
 import numpy as np
@@ -12,10 +13,9 @@ from bagpilot.model.series import Series
 from bagpilot.model.sparse.delays import command_variables
 from bagpilot.model.sparse.estimation import by_regression, improved, penalised
 from bagpilot.model.sparse.filtering import Equations, FilterPass, Rows, Scales
-from bagpilot.model.sparse.memory import CHANGE, COMMAND, OUTPUT, Memory, Variable, rates_of
+from bagpilot.model.sparse.memory import CHANGE, COMMAND, LAGGED, OUTPUT, Memory, Variable
 from bagpilot.model.sparse.terms import Library, Product
 from bagpilot.model.stability import closed_loop
-from bagpilot.model.stops import Stops
 
 _MEMORY = {1: "one reading", 2: "two readings", 3: "several readings"}
 
@@ -28,11 +28,9 @@ def fitted_rows(series: Series) -> Ints:
 
 def search(series: Series, rng: np.random.Generator) -> dict[str, Equations]:
     """By name: linear and nonlinear, each with none, a little and more of the outputs' past."""
-    unit = np.sqrt(np.square(series.changes[~series.last]).mean(axis=0))
-    unit = np.maximum(unit, 1e-9 * (np.abs(series.outputs).max(axis=0) + 1e-9))
-    scales = Scales(unit, rates_of(series), series.wrapped, Stops.of(series))
     count, rows = len(series.names), fitted_rows(series)
     commands = narrow = command_variables(series, rows)
+    scales = Scales.of(series, rows, commands)
     if closed_loop(series):
         narrow = _likeliest_ages(series, scales, commands, rng)
         commands = sorted(
@@ -46,15 +44,27 @@ def search(series: Series, rng: np.random.Generator) -> dict[str, Equations]:
         simpler = [fit.equations for fit in best[: order - 1]]
         fits = _fits(series, rows, scales, order, commands if order > 2 else narrow, simpler, rng)
         best = [_better(*pair, constants.CLEARLY) for pair in zip(best or fits, fits, strict=True)]
+        if order == 2 and best[0] is fits[0] and _remembers_commands(best[1].equations):
+            # Past commands can stand in for a hidden state, and even fit better. But they miss
+            # what else moves that state, and so distort the slow modes.
+            best[1], found = fits[1], {}
         for equations in (fit.equations.finished() for fit in best):
             kind = "linear" if all(term.linear for term in equations.terms) else "nonlinear"
             found[f"{kind}, {_MEMORY[min(equations.memory.order, 3)]}"] = equations
         if order > 1 and not any(fit in fits for fit in best):
             break
-        noise = best[-1].equations.noise
-        if (np.diag(noise.plant) + noise.sensor < np.square(constants.EXPLAINED * unit)).all():
+        noise, least = best[-1].equations.noise, constants.EXPLAINED * scales.unit
+        if (np.diag(noise.plant) * np.square(1 + noise.growth) + noise.sensor < least**2).all():
             break
     return found
+
+
+def _remembers_commands(equations: Equations) -> bool:
+    """Whether it has one reading, and more of a command than the two ages of a plain delay."""
+    used = {factor.variable for term in equations.terms for factor in term.product}
+    ages = Counter(variable.column for variable in used if variable.kind == COMMAND)
+    lagged = any(variable.kind == LAGGED for variable in used)
+    return all(v.kind != CHANGE for v in used) and (lagged or max(ages.values(), default=0) > 2)
 
 
 def _likeliest_ages(

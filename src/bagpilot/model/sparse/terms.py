@@ -125,7 +125,7 @@ class Library:
         angles = {f.variable for product in found for f in product if f.shape == SINE}
         plain = in_use(self.plain)
         growing = in_use(self.growing) + [wave for wave in self.waves if wave.variable in angles]
-        parents = [(f,) for f in plain] + [p for p in found if p and not p[0].linear]
+        parents = [(f,) for f in plain] + [p for p in found if p and _grows(p[0])]
         grown = [(*p, f) for p in parents if len(p) < MAX_FACTORS for f in growing]
         # A cubic may matter where no square does, so squares are grown whether chosen or not.
         grown += [(a, a, b) for a in plain for b in plain]
@@ -163,7 +163,8 @@ class Library:
         if variable.kind == COMMAND and len(levels) <= constants.FEW_LEVELS:
             self.alone.extend(_ramp(variable, *pair) for pair in pairwise(levels))
         elif variable.kind != LAGGED and signed:
-            widths = np.maximum(size * np.array(constants.SIGN_WIDTHS), sharpest)
+            shares = constants.COMMAND_WIDTHS if variable.kind == COMMAND else constants.SIGN_WIDTHS
+            widths = np.maximum(size * np.array(shares), sharpest)
             signs = [_ramp(variable, -width, width) for width in widths]
             self.alone.extend(signs)
             if variable.kind != COMMAND:
@@ -177,6 +178,11 @@ class Library:
         if variable.kind == OUTPUT and 1 < span < 200:
             # It could be in radians, and wide enough for a sine to differ from a cubic.
             self.waves.extend(waves)
+
+
+def _grows(first: Factor) -> bool:
+    """A bend in a command is the drive's own, and does not depend on the state."""
+    return not first.linear and not (first.bends and first.variable.kind == COMMAND)
 
 
 def _ramp(variable: Variable, low: float, high: float) -> Factor:
@@ -193,7 +199,7 @@ def fee(product: Product, rows: int) -> float:
     """
     if not product or product[0].linear:
         return 0.0
-    needed = math.log(constants.CANDIDATES) * (1 + len(product)) / 2
+    needed = math.log(constants.CANDIDATES) * (1 + len(product))
     # With many samples anything is significant; a product must also be worth computing.
     return needed * (max(rows / constants.SELECTION_ROWS, 1) if len(product) > 1 else 1)
 
