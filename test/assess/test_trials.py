@@ -119,6 +119,15 @@ def test_a_time_limit_or_the_end_of_a_recording_counts_neither_way(tmp_path):
     assert outcomes(REAL, policy, samples) == {"succeeded": 5, "unfinished": 1}
 
 
+@pytest.mark.parametrize(("breaks", "outcome"), [(10**6, "unfinished"), (50, "stopped")])
+def test_a_lone_run_that_is_interrupted_counts_against_it_only_if_it_was_going_astray(
+    tmp_path, breaks, outcome
+):
+    task, rng = cart_task(max_steps=1000, terminated="abs(x) > 1e6"), np.random.default_rng(0)
+    run = episode(task, Pid(task), rng, steps=150, gain=lambda step: 1 if step < breaks else -1)
+    assert outcomes(task, Pid(task), logged(task, tmp_path, [run])) == {outcome: 1}
+
+
 @pytest.mark.parametrize(("breaks", "outcome"), [(10**6, "succeeded"), (200, "failed")])
 def test_a_run_past_max_steps_is_one_trial_and_a_late_failure_counts(tmp_path, breaks, outcome):
     policy, rng = Pid(REAL), np.random.default_rng(0)

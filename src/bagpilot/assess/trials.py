@@ -26,7 +26,9 @@ UNFINISHED = "unfinished"  # cut while all was well, so it tells nothing
 _SHORT = 0.01  # of max_steps: a log lacks its last state, and a robot misses ticks
 _MISSING = 0.1  # of its steps, beyond which a success is not believed
 _FORESEEN_STEPS = 3  # a stop often comes before the state that called for it is recorded
-_MARGIN = 0.25  # of the range that successful trials cover
+_MARGIN = 0.25  # of the range that successful trials cover, or a trial's earlier steps
+_EARLIER = 2 / 3  # of its steps: so that a steady drift passes the margin
+_SHOWS_CALM = 30  # steps
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Trial:
     steps: int
     outcome: str
     cause: str = ""  # where it did not succeed
+    calm: bool = False  # it was cut while on course to succeed
 
 
 @dataclass(frozen=True)
@@ -138,7 +141,9 @@ def _judged(task: Task, episode: Samples, drive: Drive) -> Trial:
         rows = np.arange(len(episode))
         if _ends(task, left, foreseen) and _failure(task, left, foreseen, rows, True):
             return trial(FAILED, "cut just before `terminated`")
-        return trial(STOPPED, "taken over by other commands" if drive.taken_over else "cut short")
+        cause = "taken over by other commands" if drive.taken_over else "cut short"
+        calm = _steady(task, episode) and not _failure(task, left, reached, rows, False)
+        return Trial(drive.rows, steps, STOPPED, cause, calm)
 
     # A run that goes on past max_steps is still one trial, from one start. Each further stretch
     # of that length is judged as an episode, and so is the last one if it ends the run.
@@ -155,6 +160,21 @@ def _judged(task: Task, episode: Samples, drive: Drive) -> Trial:
     if (episode.commands == task.rest).all():
         return trial(UNFINISHED, "in which the robot was never moved")
     return trial(SUCCEEDED)
+
+
+def _steady(task: Task, episode: Samples) -> bool:
+    """Whether its last steps stay about where the earlier ones were."""
+    own = [name not in task.set_points for name in task.observation_names]
+    states, cut = episode.next_observations[:, own], int(_EARLIER * len(episode))
+    if len(episode) < _SHOWS_CALM:
+        return False
+    low, high = _usual(states[:cut])
+    return bool(((low <= states[cut:]) & (states[cut:] <= high)).all())
+
+
+def _usual(states: Floats) -> tuple[Floats, Floats]:
+    margin = _MARGIN * np.ptp(states, axis=0)
+    return states.min(axis=0) - margin, states.max(axis=0) + margin
 
 
 def _carried_on(
@@ -204,8 +224,7 @@ def _excused(samples: Samples, found: list[Drive], trials: list[Trial]) -> list[
     successes = [trial for trial in trials if trial.outcome == SUCCEEDED]
     if successes:
         states = samples.next_observations[np.concatenate([trial.rows for trial in successes])]
-        margin = _MARGIN * np.ptp(states, axis=0)
-        low, high = states.min(axis=0) - margin, states.max(axis=0) + margin
+        low, high = _usual(states)
         longest = max(trial.steps for trial in successes)
 
     def looks_well(trial: Trial) -> bool:
@@ -220,7 +239,7 @@ def _excused(samples: Samples, found: list[Drive], trials: list[Trial]) -> list[
         if trial.outcome == STOPPED and not drive.taken_over and looks_well(trial):
             if lengths[trial.steps] > max(1, lengths.total() / 2):
                 cause = "cut by a time limit below max_steps"
-            elif drive.last and samples.origins[trial.rows[0]] in with_success:
+            elif drive.last and (trial.calm or samples.origins[trial.rows[0]] in with_success):
                 cause = "cut by the end of its recording"
         result.append(replace(trial, outcome=UNFINISHED, cause=cause) if cause else trial)
     return result
