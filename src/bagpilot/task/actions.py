@@ -131,12 +131,13 @@ class DiscreteActions(ActionSpace):
             slack[:] = tolerance
         slack += 1e-6 * np.abs(self.table).max(axis=0) + 1e-12  # for rounding in a log
         best, actions = np.full(len(commands), np.inf), np.full(len(commands), NO_ACTION)
+        columns = np.ascontiguousarray(commands.T)  # NumPy is slow along a short last axis
         for action, command in enumerate(self.table):
             with np.errstate(over="ignore", invalid="ignore"):
-                offsets = np.abs(commands - command) / slack
-                distance = np.where((offsets <= 1).all(axis=1), (offsets**2).sum(axis=1), np.inf)
-            actions[distance < best] = action
-            best = np.minimum(best, distance)
+                squares = np.square((columns - command[:, None]) / slack[:, None])
+                distance = squares.sum(axis=0)
+            nearer = np.flatnonzero((squares <= 1).all(axis=0) & (distance < best))
+            actions[nearer], best[nearer] = action, distance[nearer]
         return actions
 
     def sample(self, count: int, rng: np.random.Generator) -> Ints:

@@ -27,6 +27,8 @@ _SCALAR, _ARRAY = 0, 1
 
 def wrap(angle: Any) -> Any:
     """Bring radians into [-pi, pi), leaving those already there exact."""
+    if isinstance(angle, np.ndarray):  # whose // is several times as slow
+        return angle - math.tau * np.floor((angle + math.pi) / math.tau)
     return angle - math.tau * ((angle + math.pi) // math.tau)
 
 

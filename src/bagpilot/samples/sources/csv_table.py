@@ -118,11 +118,17 @@ class Table:
         """Most large logs hold nothing but numbers, which NumPy reads many times as fast."""
         rows = self._rows
         if rows.plain and self._head:
-            with suppress(ValueError), rows.open() as text, warnings.catch_warnings():
+            with suppress(ValueError, OSError), warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # of empty lines
                 separator = None if rows.separator == " " else rows.separator
+                # Given a path, NumPy reads in blocks. Numbers are ASCII, whatever the header is.
                 table = np.loadtxt(
-                    text, comments=None, delimiter=separator, skiprows=rows.header_line, ndmin=2
+                    self.path,
+                    comments=None,
+                    delimiter=separator,
+                    skiprows=rows.header_line,
+                    ndmin=2,
+                    encoding="latin-1",
                 )
                 if table.shape[1] == len(self.names):
                     return table
