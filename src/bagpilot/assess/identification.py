@@ -29,6 +29,8 @@ from bagpilot.task.task import Task
 
 Data = Samples | PathLike | Sequence[PathLike]
 
+_NEAR = 0.3  # of the usual distance from the median: a structure so far off counts half
+
 PREDICTION = FileKind.starting("a prediction", r"(\w+,)+episode,step" + re.escape(",predicted\n"))
 
 
@@ -151,18 +153,19 @@ def _free_run(model: Model, spread: Floats) -> tuple[Floats, Floats, Bools]:
 
 
 def _consensus(model: Model, each: Floats, spread: Floats) -> Floats:
-    """Of (structures, rows, observations), the mean of the half that stay nearest to their median.
+    """Of (structures, rows, observations), a mean that favours those near their median.
 
-    One that runs away would take the mean of all with it. They are chosen once for each run, which
-    keeps a signal and its rate consistent.
+    One that runs away would take a plain mean with it. Weights hold for a whole run, which keeps a
+    signal and its rate consistent.
     """
     first, middle = model.series.first, each[0]
     for _ in range(2):  # again, since angles are measured from it
         middle = middle + np.median(_difference(model, each, middle), axis=0)
     offsets = _difference(model, each, middle)
     apart = np.add.reduceat(np.abs(offsets / spread).sum(axis=2), np.flatnonzero(first), axis=1)
-    near = ~(apart > 1.001 * np.median(apart, axis=0))  # two structures are equally near
-    return np.asarray(middle + offsets.mean(axis=0, where=near[:, np.cumsum(first) - 1, None]))
+    weights = 1 / (1 + np.square(apart / (_NEAR * np.median(apart, axis=0) + 1e-100)))
+    weights = (weights / weights.sum(axis=0))[:, np.cumsum(first) - 1, None]
+    return np.asarray(middle + (weights * offsets).sum(axis=0))
 
 
 def _difference(model: Model, observations: Floats, origins: Floats) -> Floats:
