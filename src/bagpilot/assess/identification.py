@@ -106,7 +106,7 @@ def identify(task: Task, data: Data, test: Data | None = None, seed: int = 0) ->
         mirrored=False,
         learned_ending=None,
     )
-    measured, predicted, free = _free_run(tested, samples.observations.std(axis=0) + 1e-300)
+    measured, predicted, free = _free_run(tested, model)
     warnings = [*samples.notes, *(tried.notes if test is not None else ())]
     warnings += [
         f"{one} and {other} disagree: the same commands move {name} differently."
@@ -130,7 +130,7 @@ def _samples(task: Task, data: Data) -> Samples:
     return checked_samples(task, data, every_action=False)
 
 
-def _free_run(model: Model, spread: Floats) -> tuple[Floats, Floats, Bools]:
+def _free_run(model: Model, fitted: Model) -> tuple[Floats, Floats, Bools]:
     """The observations as measured and as predicted, and which rows are predictions."""
     series, samples = model.series, model.samples
     measured = samples.observations[series.transitions]
@@ -148,22 +148,26 @@ def _free_run(model: Model, spread: Floats) -> tuple[Floats, Floats, Bools]:
         if (ended := series.last[rows]).any():
             environment.keep(np.tile(~ended, count))
             rows = rows[~ended]
-    predicted = _consensus(model, each, spread)
+    predicted = _consensus(model, each, fitted)
     return measured, _difference(model, predicted, 0 * predicted), free
 
 
-def _consensus(model: Model, each: Floats, spread: Floats) -> Floats:
-    """Of (structures, rows, observations), a mean that favours those near their median.
+def _consensus(model: Model, each: Floats, fitted: Model) -> Floats:
+    """Of (structures, rows, observations), a weighted mean.
 
-    One that runs away would take a plain mean with it. Weights hold for a whole run, which keeps a
+    It favours those that predict the fitted recording far ahead, and those near the median: one
+    that runs away would take a plain mean with it. Weights hold for a whole run, which keeps a
     signal and its rate consistent.
     """
     first, middle = model.series.first, each[0]
+    spread = fitted.samples.observations.std(axis=0) + 1e-300
     for _ in range(2):  # again, since angles are measured from it
         middle = middle + np.median(_difference(model, each, middle), axis=0)
     offsets = _difference(model, each, middle)
     apart = np.add.reduceat(np.abs(offsets / spread).sum(axis=2), np.flatnonzero(first), axis=1)
     weights = 1 / (1 + np.square(apart / (_NEAR * np.median(apart, axis=0) + 1e-100)))
+    known = fitted.series
+    weights /= np.square([[Errors.of(s, known, ~known.last).far] for s in model.structures])
     weights = (weights / weights.sum(axis=0))[:, np.cumsum(first) - 1, None]
     return np.asarray(middle + (weights * offsets).sum(axis=0))
 
