@@ -73,13 +73,14 @@ def test_the_gradient_is_that_of_finite_differences(slew):
     for name, gradient in episodes.gradient(layers)._asdict().items():
         for _ in range(3):
             step = rng.standard_normal(gradient.shape) + 5 * gradient / np.linalg.norm(gradient)
-            step = (1e-3 * step / np.linalg.norm(step)).astype("f4")
+            # Short, since the dead band and the range put kinks in the cost.
+            step = (4e-4 * step / np.linalg.norm(step)).astype("f4")
             up, down = (
                 episodes.run(layers._replace(**{name: getattr(layers, name) + side}), cost).sum()
                 for side in (step, -step)
             )
             error = (up - down) / 2 - (gradient * step).sum()
-            assert abs(error) < 5e-6 * np.linalg.norm(gradient)
+            assert abs(error) < 2e-6 * np.linalg.norm(gradient)
 
 
 @pytest.mark.parametrize(

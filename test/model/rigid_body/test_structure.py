@@ -108,6 +108,14 @@ def test_stops_are_found_and_do_not_spoil_the_fit():
     assert guess[:2] == pytest.approx(state[:2], abs=0.08)
 
 
+@pytest.mark.parametrize("observation", [POSITIONS, POSITIONS | {"speed": {}, "rate": {}}])
+def test_a_cart_that_runs_free_gets_no_stop_and_no_wrong_optimum(observation):
+    task = cart_task(observation=observation)
+    for seed in range(12):
+        fit = fitted(task, cart_samples(task, seed=seed)).fitted
+        assert np.isinf(fit.stops).all() and fit.force_noise.max() < 0.4, seed
+
+
 def test_a_reaction_wheel_needs_only_its_speed():
     task = cart_task(observation={"angle": {"wrap": True}, "rate": {}, "wheel": {}}, track={})
     torques, states = np.repeat(np.random.default_rng(0).uniform(-10, 10, 40), 4), [np.zeros(3)]

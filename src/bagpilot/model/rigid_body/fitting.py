@@ -4,7 +4,9 @@ Each pass linearises the dynamics about the present states and weights. The filt
 are then linear in the weights, which makes the choice of terms a sparse regression.
 """
 
+import itertools
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +15,7 @@ from bagpilot.arrays import Bools, Floats
 from bagpilot.model.rigid_body.drive import MAX_TAPS
 from bagpilot.model.rigid_body.joints import Joint, span, windows
 from bagpilot.model.rigid_body.kalman import run_smoother
-from bagpilot.model.rigid_body.library import Library
+from bagpilot.model.rigid_body.library import Library, may_be_angles
 from bagpilot.model.rigid_body.noise import Noise
 from bagpilot.model.rigid_body.sparse import SparseRegression
 from bagpilot.model.rigid_body.trajectory import Trajectory, recent_commands
@@ -48,7 +50,6 @@ class Fit(NamedTuple):
     sensor_noise: Floats  # (3 n,): the deviation with which each state is read at rest
     jitter: Floats  # (n,): the deviation, in seconds, of the time at which each position is read
     stops: Floats  # (2, n): low and high; infinite where none was struck
-    log_evidence: float
 
     def misreading(self, states: Floats) -> Floats:
         """The deviation with which each of (rows, 3 n) states is read."""
@@ -57,18 +58,40 @@ class Fit(NamedTuple):
         return deviations
 
 
-def fit_mechanism(joints: Sequence[Joint], series: Series, rng: np.random.Generator) -> Fit:
-    """Raises `LinAlgError` where the numbers fail."""
-    fitter = _Fitter(joints, series)
-    for number in range(_DENSE_PASSES + _SPARSE_PASSES):
-        fitter.improve(sparse=number >= _DENSE_PASSES)
-    return fitter.result(rng)
+def fit_mechanism(
+    readings: Sequence[Sequence[Joint]], series: Series, rng: np.random.Generator
+) -> Fit | None:
+    """The fit with the most evidence, over these ways to read the joints; none if all fail.
+
+    Allowing for stops, or for angles that are not wrapped, can lead a fit to a wrong optimum where
+    there are none. So each is tried both with and without.
+    """
+    fitters = []
+    for joints in readings:
+        maybe, bounded = may_be_angles(joints, series), any(_bounded(joints))
+        for turning, knocks in itertools.product({False, bool(maybe.any())}, {False, bounded}):
+            with suppress(np.linalg.LinAlgError):
+                fitter = _Fitter(joints, series, maybe & turning, knocks)
+                for number in range(_DENSE_PASSES + _SPARSE_PASSES):
+                    fitter.improve(sparse=number >= _DENSE_PASSES)
+                fitters += [fitter] if np.isfinite(fitter.log_evidence) else []
+    for fitter in sorted(fitters, key=lambda fitter: -fitter.log_evidence):
+        with suppress(np.linalg.LinAlgError):
+            return fitter.result(rng)
+    return None
+
+
+def _bounded(joints: Sequence[Joint]) -> list[bool]:
+    """Which may have stops."""
+    return [joint.position is not None and not joint.angle for joint in joints]
 
 
 class _Fitter:
-    def __init__(self, joints: Sequence[Joint], series: Series) -> None:
+    def __init__(
+        self, joints: Sequence[Joint], series: Series, maybe_angles: Bools, knocks: bool
+    ) -> None:
         self.joints, self.series, self.n = joints, series, len(joints)
-        library = self.library = Library(joints, series)
+        library = self.library = Library(joints, series, maybe_angles)
         self.path = Trajectory(
             joints, library, series, recent_commands(series, np.arange(len(series)), MAX_TAPS)
         )
@@ -82,8 +105,12 @@ class _Fitter:
         )
         self.trust = min(1.0, _INDEPENDENT_ROWS / len(series))
         self.at_ends = self._rows_at_ends()
-        self.forces.exempt[self.at_ends.any(axis=(0, 2))] = True  # a knock jolts every joint
+        self.forces.exempt[self.at_ends.any(axis=(0, 2))] = knocks  # a knock jolts every joint
         self.forces.inflation[self.forces.exempt] = _KNOCK**2
+
+    @property
+    def log_evidence(self) -> float:
+        return float(self.log_likelihood - np.log(len(self.series)) * self.present.sum() / 2)
 
     def improve(self, sparse: bool) -> None:
         """One Gauss-Newton step of the weights, then of the noise and the states."""
@@ -131,9 +158,8 @@ class _Fitter:
         sensor_noise, jitter = np.zeros((2, 3 * self.n))
         sensor_noise[self.path.shown] = self.sensors.deviation
         jitter[self.path.shown] = np.sqrt(self.sensors.jitter)
-        evidence = self.log_likelihood - np.log(len(self.series)) * self.present.sum() / 2
         noise = self.forces.deviation, sensor_noise, jitter[: self.n]
-        return Fit(self.joints, self.library, self.weights, draws, *noise, self._stops(), evidence)
+        return Fit(self.joints, self.library, self.weights, draws, *noise, self._stops())
 
     def _smooth(self, offsets: Floats, tails: bool) -> None:
         path, forces, sensors = self.path, self.forces, self.sensors
@@ -173,8 +199,7 @@ class _Fitter:
         reach = positions + np.maximum(rates, 0) * self.series.period
         reach = np.maximum(reach, np.roll(positions, -1, axis=1))
         ends = positions.max(axis=1, keepdims=True) - _NEAR_END * np.ptp(positions[0], axis=0)
-        bounded = [joint.position is not None and not joint.angle for joint in self.joints]
-        return np.asarray((reach > ends) & ~self.series.last[:, None] & bounded)
+        return np.asarray((reach > ends) & ~self.series.last[:, None] & _bounded(self.joints))
 
     def _stops(self) -> Floats:
         """The ends of travel at which a great force pushed back."""

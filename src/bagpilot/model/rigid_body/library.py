@@ -26,9 +26,12 @@ _LEAST_INERTIA = 0.02
 
 
 class Library:
-    """`chance` is each term's prior probability; `rate` and `acceleration` are typical values."""
+    """`chance` is each term's prior probability; `rate` and `acceleration` are typical values.
 
-    def __init__(self, joints: Sequence[Joint], series: Series) -> None:
+    `maybe_angles` marks further joints whose sines and cosines may be terms.
+    """
+
+    def __init__(self, joints: Sequence[Joint], series: Series, maybe_angles: Bools) -> None:
         n, m = len(joints), series.commands.shape[1]
         self.period = series.period
         rough = np.array([joint.motion(series) for joint in joints])
@@ -37,9 +40,7 @@ class Library:
         positions = np.column_stack([joint.positions(series) for joint in joints])
         self._centre, self.angles = positions.mean(axis=0), np.array([j.angle for j in joints])
         extent = np.ptp(positions, axis=0)
-        self.waves, plausible, single = _waves(
-            self.angles, (_RADIANS[0] < extent) & (extent < _RADIANS[1])
-        )
+        self.waves, plausible, single = _waves(self.angles, maybe_angles)
         self._wave_means = _sines(self.waves, positions).mean(axis=0)
         self._turns = self.waves[:, :n] != 0  # (waves, n)
         self._anywhere = _sines(self.waves, np.random.default_rng(0).uniform(0, math.tau, (48, n)))
@@ -158,6 +159,12 @@ class Library:
         inertia = symmetric(self.values("coupling", weights) * unit(pairs))
         inertia[diagonal] = own - np.tensordot(self._wave_means, waves, 1)[diagonal]
         return inertia, symmetric(waves), self.values("potential", weights) * unit(self._turns), own
+
+
+def may_be_angles(joints: Sequence[Joint], series: Series) -> Bools:
+    """Which positions are not wrapped, but move about as far as an angle in radians does."""
+    extents = np.array([np.ptp(joint.positions(series)) * (not joint.angle) for joint in joints])
+    return np.asarray((_RADIANS[0] < extents) & (extents < _RADIANS[1]))
 
 
 def _waves(angles: Bools, maybe: Bools) -> tuple[Floats, Floats, Bools]:

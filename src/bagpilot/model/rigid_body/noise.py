@@ -64,4 +64,5 @@ class Noise:
     def log_prior(self) -> float:
         """Of the inflations: what a fit pays for calling rows outliers."""
         cost = np.log(self.inflation) + 1 / self.inflation - 1
-        return float(-_DEGREES_OF_FREEDOM / 2 * cost.sum())
+        degrees = np.where(self.exempt, 1, _DEGREES_OF_FREEDOM)  # Cauchy's tails, where exempt
+        return float(-(degrees * cost).sum() / 2)

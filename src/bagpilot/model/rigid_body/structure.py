@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -44,13 +43,10 @@ class RigidBody(Structure):
             return []
         from bagpilot.model.rigid_body.fitting import fit_mechanism
 
-        fits = []
-        for joints in readings:
-            # Data that is no mechanism's may overflow. The other structures serve it.
-            with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
-                fits.append(fit_mechanism(joints, chosen, rng))
-        fits = [fit for fit in fits if np.isfinite(fit.log_evidence)]
-        return [cls(max(fits, key=lambda fit: fit.log_evidence), chosen)] if fits else []
+        # Data that is no mechanism's may overflow. The other structures serve it.
+        with np.errstate(all="ignore"):
+            fit = fit_mechanism(readings, chosen, rng)
+        return [cls(fit, chosen)] if fit else []
 
     def members(self, count: int, rng: np.random.Generator, spread: float) -> Floats:
         best, draws = self.fitted.weights, self.fitted.draws
