@@ -41,6 +41,7 @@ class Simulator(Program[SimulatorParameters]):
         self._ended = self._ended_greedy = self._steps = self._missed = 0
         self._resting = self._said_done = False
         self._telemetry_due = self._repeat_due = self._published_at = 0.0
+        self._training_seen_at = -math.inf
         self._step: Step
         self._action: Answer | None = None  # the answer to `_step`
         self._acting = False
@@ -82,17 +83,19 @@ class Simulator(Program[SimulatorParameters]):
             "missed deadlines": self._missed,
             "late actions": self._channel.late,
         }
-        if (
-            self._resting
-            or self._acting
-            or time.monotonic() - self._published_at < _PATIENCE_SECONDS
-        ):
+        now = time.monotonic()
+        stalled = (
+            not (self._resting or self._acting) and now > self._published_at + _PATIENCE_SECONDS
+        )
+        if self._gate.training:
+            self._training_seen_at = now
+        if not stalled:
             return Status(OK, "resting" if self._resting else self.parameters.mode, values)
+        if now < self._training_seen_at + _PATIENCE_SECONDS:  # its policy has yet to arrive
+            return Status(OK, "waiting while the learner trains", values)
         message = "waiting for a controller to answer on 'action'"
         if self._action is not None:
             message = "waiting for the learner (learner:=optional explores without one)"
-        if self._gate.training:
-            return Status(OK, "waiting while the learner trains", values)
         self.log.warning(message, throttle_duration_sec=30)
         return Status(WARN, message, values)
 

@@ -214,8 +214,8 @@ class Bridge(Program[BridgeParameters]):
     def _activate(self) -> None:
         if self.parameters.shadow:
             raise BagpilotError("a shadow commands nothing, and cannot be armed")
-        self._survey.of_listeners(now := time.monotonic())
-        self._machine.arm(now)
+        self._survey.of_listeners(time.monotonic())
+        self._machine.arm(time.monotonic())  # a slow look at the graph is no stall while armed
         self._arm_wanted = False
 
     def _arm_once(self, now: float) -> None:
@@ -223,8 +223,10 @@ class Bridge(Program[BridgeParameters]):
             if now > self._started + self.parameters.settle + _ARM_SECONDS:
                 raise BagpilotError(f"could not arm in {_ARM_SECONDS:g} s: {'; '.join(problems)}")
             return
-        self._arm_wanted = False  # if there is a hazard, whoever puts that right must arm it
-        self.attempt(self._arm)
+        armed, _ = self.attempt(self._arm)
+        # A problem that has just arisen may pass. Whoever puts a hazard right must arm it.
+        passing = self._machine.problems(time.monotonic()) and not self._machine.hazards()
+        self._arm_wanted = bool(passing) and not armed
 
     def _disarm(self, reason: str) -> None:
         self._machine.disarm(reason, time.monotonic())
