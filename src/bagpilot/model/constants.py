@@ -59,4 +59,4 @@ NOISE_FLOOR = 0.003  # of a typical change: terms that explain less are not wort
 INDEPENDENT_NOISE = 0.01  # of each variance; else the fit chases directions that no noise excites
 GROWTH_ROWS = 40  # fewer cannot show whether the noise grows
 NOISE_AT_REST = 0.2  # of its mean size, at least: a recording may hold no rest at all
-MOST_MOTION = 4  # typical changes, beyond which the noise grows no further
+MOST_MOTION = 3  # typical changes of one output, beyond which it raises the noise no further

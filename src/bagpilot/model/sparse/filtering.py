@@ -45,7 +45,7 @@ class Scales:
         """By the regression, since a measured change would hold the very noise that it explains."""
         memory, weights = self.plain
         changes = memory.measured(series, rows, self.rates) @ weights[:-1] + weights[-1]
-        return np.asarray(np.minimum(np.abs(changes).mean(axis=1), constants.MOST_MOTION))
+        return np.asarray(np.minimum(np.abs(changes), constants.MOST_MOTION).mean(axis=1))
 
 
 @dataclass(frozen=True)

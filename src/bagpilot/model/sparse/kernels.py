@@ -103,15 +103,15 @@ def _disturb(shape: Floats, noise: Floats, motion: Floats, change: Floats) -> No
     for p in range(_BLOCK):
         motion[p] = 0.0
     for output in range(len(shape)):
-        share = shape[output, 0]
+        share, most = shape[output, 0], shape[output, 1]
         for p in range(_BLOCK):
-            motion[p] += abs(change[output, p]) * share
+            motion[p] += min(abs(change[output, p]), most) * share
     for output in range(len(shape)):
-        growth, most = shape[output, 1], shape[output, 2]
+        growth = shape[output, 2]
         for source in range(output + 1):
             share = shape[output, 5 + source]
             for p in range(_BLOCK):
-                change[output, p] += share * noise[source, p] * (1 + min(growth * motion[p], most))
+                change[output, p] += share * noise[source, p] * (1 + growth * motion[p])
 
 
 @kernel

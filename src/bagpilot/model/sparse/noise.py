@@ -39,10 +39,18 @@ class Noise:
         return 1 + np.outer(motion, self.growth)
 
     def packed(self, unit: Floats) -> Floats:
-        """A row for each output, as `kernels.advance` takes it."""
-        shares, root = 1 / (unit * len(unit)), np.linalg.cholesky(self.plant)
-        most = self.growth * constants.MOST_MOTION
-        return np.column_stack([shares, self.growth, most, self.sensor**0.5, self.load**0.5, root])
+        """A row for each output, as `kernels.advance` takes it.
+
+        The independent part that the fit needed is left out: pushes that cancel in the plant
+        must cancel in its simulation too.
+        """
+        sizes = np.sqrt(np.diag(self.plant))
+        shared = self.plant / np.outer(sizes, sizes) - constants.INDEPENDENT_NOISE * np.eye(
+            len(unit)
+        )
+        root = sizes[:, None] * np.linalg.cholesky(_power(shared, 1) + 1e-9 * np.eye(len(unit)))
+        shares, most = 1 / (unit * len(unit)), constants.MOST_MOTION * unit
+        return np.column_stack([shares, most, self.growth, self.sensor**0.5, self.load**0.5, root])
 
     def reopened(self) -> Noise:
         """With some of each kind: updates multiply, so what has died away cannot come back."""

@@ -43,8 +43,9 @@ def search(series: Series, rng: np.random.Generator) -> dict[str, Equations]:
         # Nonlinear terms that stood in for all memory would be a poor start.
         simpler = [fit.equations for fit in best[: order - 1]]
         fits = _fits(series, rows, scales, order, commands if order > 2 else narrow, simpler, rng)
+        stood_in = order == 2 and _remembers_commands(best[1].equations)
         best = [_better(*pair, constants.CLEARLY) for pair in zip(best or fits, fits, strict=True)]
-        if order == 2 and best[0] is fits[0] and _remembers_commands(best[1].equations):
+        if stood_in and best[0] is fits[0]:
             # Past commands can stand in for a hidden state, and even fit better. But they miss
             # what else moves that state, and so distort the slow modes.
             best[1], found = fits[1], {}
@@ -60,11 +61,11 @@ def search(series: Series, rng: np.random.Generator) -> dict[str, Equations]:
 
 
 def _remembers_commands(equations: Equations) -> bool:
-    """Whether it has one reading, and more of a command than the two ages of a plain delay."""
+    """Whether they use more of a command than the two ages of a plain delay."""
     used = {factor.variable for term in equations.terms for factor in term.product}
     ages = Counter(variable.column for variable in used if variable.kind == COMMAND)
     lagged = any(variable.kind == LAGGED for variable in used)
-    return all(v.kind != CHANGE for v in used) and (lagged or max(ages.values(), default=0) > 2)
+    return lagged or max(ages.values(), default=0) > 2
 
 
 def _likeliest_ages(
@@ -101,7 +102,9 @@ def _fits(
     count = len(series.names)
     # A second reading does all that a lag of the command does.
     variables = [v for v in commands if v.kind == COMMAND or order == 1]
-    variables += [Variable(CHANGE, i, age) for age in range(1, order) for i in range(count)]
+    # A change beside a measured rate would be a second copy of that state, free to drift from it.
+    rateless = np.flatnonzero(~scales.rates.any(axis=0)).tolist()
+    variables += [Variable(CHANGE, i, age) for age in range(1, order) for i in rateless]
     variables += [Variable(OUTPUT, i) for i in range(count)]
     loads = bool((series.remaining[series.first] >= constants.LOAD_ROWS).sum() > 1)
     memory = Memory(count, len(series.rest), 1, 0, (), loads).reduced_to(variables)
