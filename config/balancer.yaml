@@ -45,4 +45,4 @@ world:
     right: {counts: 1440, filter: 0.02}
   camera: {distance: 0.75, yaw: 35, pitch: -14, height: -0.03}
 
-explore: {episodes: 65}   # about 20 s
+explore: {episodes: 50}   # about 20 s

@@ -12,7 +12,7 @@ SUCCESS = 1.5  # 5% more successes are worth 8% of error; a failure also adds to
 REGULATION = 0.03  # small, so that it decides only where the rewards nearly tie
 SMOOTHNESS = 0.27  # twice the travel must buy 17% less error
 CLOSE_ENOUGH = 0.02  # of a tolerance: to follow more closely than this is worth nothing
-STILL = 1e-3  # of the command's range, each period: to move less than this is worth nothing
+STILL = 1.5e-3  # of the command's range, each period: to move less than this is worth nothing
 CHATTER = 0.1  # of the gap between listed actions, each period: a list cannot do without it
 OUTSIDE = 0.2  # shortfall of a step beyond the recording, where a limit there would be unknown
 
@@ -49,7 +49,8 @@ COMMANDS = (2, 4, 6, 9, 13, 18, 24)  # up to the longest delay that a model can 
 MAX_ORDER = 72  # a design's cost grows with the cube of it
 BETTER_FIT = 0.3  # in the logarithm of the residual variance, which a longer memory must gain
 PRECISION = 0.01  # of an output's usual change in a period: no fit or sensor counts as finer
-AMPLITUDE = 0.35  # of the range, for real-valued commands: a regulator mostly sends small ones
+AMPLITUDES = (0.35, 0.15, 0.8)  # of the range, for a linear model each: none suits every plant
+LU = 1
 LONGEST_HOLD = 8  # periods, of a random command
 
 # The tuning of regulators.
@@ -105,7 +106,7 @@ TUNING = {
     "effort": ("command", 0.0, 1.3),  # the command's change
     # The filter's variances. Those of outputs are shares of what a prediction leaves.
     "sensor noise": ("output", 0.3, 0.8),
-    "command noise": ("", -2.3, 1.2),
+    "command noise": ("command", -2.3, 1.2),
     "output noise": ("", -1.0, 1.0),
     "load drift": ("", -4.5, 1.3),
     "output drift": ("", -3.5, 1.0),

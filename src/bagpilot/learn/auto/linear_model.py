@@ -11,6 +11,7 @@ from bagpilot.arrays import Bools, Floats, Ints
 from bagpilot.learn.auto import constants
 from bagpilot.learn.auto.selection import Selection
 from bagpilot.model import EXACT, LIKELY, ModelEnvironment, Perturbation
+from bagpilot.model.structure import Structure
 from bagpilot.task.task import Task
 
 
@@ -51,10 +52,13 @@ def command_scale(task: Task) -> tuple[Floats, Floats]:
     return (high + low) / 2, np.where(high > low, (high - low) / 2, 1)
 
 
-def fit_linear_model(selection: Selection) -> LinearModel:
-    """From runs under random commands, most of all near the goal."""
+def fit_linear_model(selection: Selection, structure: Structure, amplitude: float) -> LinearModel:
+    """From runs of a structure under random commands, most of all near the goal.
+
+    Real-valued commands keep to the share `amplitude` of their range.
+    """
     task, goal = selection.task, selection.goal
-    observations, commands, alive = _run(selection, EXACT)
+    observations, commands, alive = _run(selection, structure, EXACT, amplitude)
     moves = (np.abs(np.diff(observations, axis=0)) > 1e-9 * goal.space.scale).any(axis=(0, 1))
     outputs = np.flatnonzero(moves & _informative(task))
     if not len(outputs):  # nothing responds, and any policy will do
@@ -90,7 +94,7 @@ def fit_linear_model(selection: Selection) -> LinearModel:
     weights = _fit(blurred, chosen, count)[0]
     if readings == 1:  # the state holds two, for their difference
         readings, weights = 2, np.insert(weights, [count] * count, 0, axis=1)
-    noisy = moments(*_run(selection, LIKELY))[0]
+    noisy = moments(*_run(selection, structure, LIKELY, amplitude))[0]
     noise = _fit(noisy, chosen, count)[1] + floor
 
     held, size = readings * count, readings * count + (sent - 1) * width
@@ -117,11 +121,13 @@ def _informative(task: Task) -> Bools:
     return np.array([not repeats(name) for name in task.observation_names])
 
 
-def _run(selection: Selection, perturbation: Perturbation) -> tuple[Floats, Floats, Bools]:
+def _run(
+    selection: Selection, structure: Structure, perturbation: Perturbation, amplitude: float
+) -> tuple[Floats, Floats, Bools]:
     """Observations, scaled commands, and where episodes still ran; as (periods, episodes, ...)."""
     task, rng, (count, periods) = selection.task, selection.rng, constants.IDENTIFICATION
     model, (middle, half) = selection.model, command_scale(task)
-    environment = ModelEnvironment(model, rng, perturbation, model.structures[0])
+    environment = ModelEnvironment(model, rng, perturbation, structure)
     pool = selection.samples.observations
     starts = environment.reset(count)
     starts[count // 4 :] = pool[rng.integers(len(pool), size=count - count // 4)]
@@ -131,7 +137,7 @@ def _run(selection: Selection, perturbation: Perturbation) -> tuple[Floats, Floa
     chance = 1 / rng.integers(1, constants.LONGEST_HOLD + 1, (count, 1))
     for period in range(periods):
         drawn = task.actions.commands(task.actions.sample(count, rng))
-        drawn = drawn if task.actions.discrete else middle + constants.AMPLITUDE * (drawn - middle)
+        drawn = drawn if task.actions.discrete else middle + amplitude * (drawn - middle)
         commands = np.where(rng.random((count, 1)) < (chance if period else 1), drawn, commands)
         step = environment.step(commands)
         seen.append(step.observations)

@@ -28,7 +28,7 @@ def riccati(a: Floats, b: Floats, q: Floats, r: Floats, periods: int) -> Floats:
 
     Unlike SciPy's solver it takes stacks, and modes that no command can steer.
     """
-    g, p, eye = b @ np.linalg.solve(r, _t(b)), q, np.eye(a.shape[-1])
+    g, p, eye = b @ np.linalg.inv(r) @ _t(b), q, np.eye(a.shape[-1])
     for _ in range(periods.bit_length()):
         inverse = np.linalg.inv(eye + g @ p)
         ahead = inverse @ a
@@ -99,7 +99,8 @@ class Designer:
         lag, bend = -ages[:, None] * level, ages[:, None] ** 2 / 2 * level
         step, y = np.hstack([plant.a, plant.b])[:count], np.eye(count, count + width)
         firm = 1 / (constants.PRECISION * plant.change[:, None])
-        loose = 0.1 * constants.PRECISION * np.eye(count + width)
+        # What is left open goes to the outputs rather than the commands, whose range is scarce.
+        loose = constants.PRECISION * np.diag([0.1] * count + [1.0] * width)
         inverse = np.linalg.pinv(
             np.vstack([firm * (y - step @ level), self._of_outputs @ y, loose])
         )

@@ -1,6 +1,6 @@
 """Proposes regulators with memory, and tunes them in the model by the cross-entropy method."""
 
-from itertools import islice
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -22,17 +22,18 @@ class Search:
         self._guessed: tuple[Designer, Floats, Candidate | None] | None = None
 
     def guess(self, selection: Selection, steps: int) -> None:
-        """Enter the best of many tunings, drawn widely."""
-        selection.progress("regulators", 0, 1)
-        designer = Designer(selection, fit_linear_model(selection))
-        episodes = constants.GUESS_EPISODES
+        """Enter the best of many tunings, drawn widely, for each of a few linear models."""
+        episodes, seed, tried = constants.GUESS_EPISODES, selection.rng.integers(2**32), []
         count = min(steps // (episodes * selection.screening_horizon), constants.GUESSES)
-        sizes = [designer.sizes[each] for each, *_ in constants.TUNING.values()]
-        guesses = np.repeat(selection.rng.standard_normal((count, len(sizes))), sizes, axis=1)
-        guesses += constants.GUESS_APART * selection.rng.standard_normal(guesses.shape)
-        guesses[0] = 0
-        order = np.argsort(-_scores(selection, designer, guesses, episodes), kind="stable")
-        best = guesses[order[: constants.ELITE]]
+        for structure, amplitude in zip(cycle(selection.model.structures), constants.AMPLITUDES):
+            selection.progress("regulators", len(tried), len(constants.AMPLITUDES))
+            designer = Designer(selection, fit_linear_model(selection, structure, amplitude))
+            rng = np.random.default_rng(seed)  # all meet the same guesses and episodes
+            guesses = _guesses(designer, count, rng)
+            scores = _scores(selection, designer, guesses, episodes, rng)
+            elite = np.argsort(-scores, kind="stable")[: constants.ELITE]
+            tried.append((scores[elite].mean(), designer, guesses[elite]))
+        _, designer, best = max(tried, key=lambda each: each[0])
         name = "search, first guess"
         entered = selection.enter([Proposal(name, _policy(selection, designer, best[:1]))])
         self._guessed = designer, best, entered
@@ -49,7 +50,9 @@ class Search:
         count = int(np.clip(steps // each, 1, 16))
         means = [best[:4].mean(axis=0)]
         generations = cross_entropy(
-            lambda tunings: _scores(selection, designer, tunings, constants.TUNING_EPISODES),
+            lambda tunings: _scores(
+                selection, designer, tunings, constants.TUNING_EPISODES, selection.rng
+            ),
             means[0],
             0.7,
             selection.rng,
@@ -88,6 +91,15 @@ class _Population(StateSpacePolicy):
         return (self._grid @ self.weights)[self._design, self._episode]
 
 
+def _guesses(designer: Designer, count: int, rng: np.random.Generator) -> Floats:
+    """The prior's mean, and then draws about it."""
+    sizes = [designer.sizes[each] for each, *_ in constants.TUNING.values()]
+    guesses = np.repeat(rng.standard_normal((count, len(sizes))), sizes, axis=1)
+    guesses += constants.GUESS_APART * rng.standard_normal(guesses.shape)
+    guesses[0] = 0
+    return guesses
+
+
 def _prior(designer: Designer) -> Floats:
     """The mean and the standard deviation of each number of a tuning, a row each."""
     entries = constants.TUNING.values()
@@ -110,8 +122,14 @@ def _policy(
     return StateSpacePolicy(*given, limits[0], start, weights[0])
 
 
-def _scores(selection: Selection, designer: Designer, tunings: Floats, episodes: int) -> Floats:
+def _scores(
+    selection: Selection,
+    designer: Designer,
+    tunings: Floats,
+    episodes: int,
+    rng: np.random.Generator,
+) -> Floats:
     population = _policy(selection, designer, tunings, many=True)
     horizon = selection.screening_horizon
-    result = selection.objective(population, episodes, horizon, selection.rng, len(tunings))
+    result = selection.objective(population, episodes, horizon, rng, len(tunings))
     return np.asarray(result.scores.mean(axis=0))

@@ -14,6 +14,7 @@ from bagpilot.model import Model
 from bagpilot.parallel import Progress
 from bagpilot.policy.base import PolicyInfo
 from bagpilot.policy.batch import BatchPolicy
+from bagpilot.task.signals import MAX_MAGNITUDE
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,8 @@ class Selection:
     @property
     def visited(self) -> Floats:
         """Observations that the best candidate passes through; before there is one, recorded."""
-        return self.best.result.rollouts.visited if self.best else self.samples.observations
+        visited = self.best.result.rollouts.visited if self.best else self.samples.observations
+        return visited[(np.abs(visited) <= MAX_MAGNITUDE).all(axis=1)]  # a model may run away
 
     def enter(self, proposals: Sequence[Proposal]) -> Candidate | None:
         """Screen the proposals, and run the best of them through everyone's final episodes."""
