@@ -41,6 +41,7 @@ setup(
         (f"{SHARE}/hook", files("hook/*")),
         (f"{SHARE}/launch", files("launch/*.launch.py")),
         (f"{SHARE}/config", files("config/*")),
+        (f"{SHARE}/examples", files("examples/*")),
         (f"{SHARE}/maps", files("maps/*")),
         (f"{SHARE}/urdf", files("urdf/*")),
     ],

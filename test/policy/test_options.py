@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_matrix
 
 from bagpilot.learn.hierarchy.exits import find_crossings, find_sections
-from bagpilot.policy.hierarchy.graph import NEIGHBOURS, grid_graph, grid_links
+from bagpilot.policy.hierarchy.graph import NEIGHBOURS, cheapest_ways, grid_graph, grid_links
 from bagpilot.policy.hierarchy.options import Options
 
 
@@ -58,3 +59,11 @@ def test_with_an_exit_for_each_crossing_costs_are_exact_also_after_a_change(seed
 def test_the_options_grow_as_the_area_does():
     small, large = (maze(np.random.default_rng(0), 1, (side, side)) for side in (32, 64))
     assert len(large.durations) < 6 * len(small.durations)  # all pairs would be 16 times as many
+
+
+def test_of_equal_ways_the_same_is_taken_by_every_scipy():
+    # To node 4 by way of 1, 2 or 3. The first two lie equally near the start, and nearer than 3.
+    edges = [0, 0, 0, 1, 2, 3], [1, 2, 3, 4, 4, 4]
+    totals, previous = cheapest_ways(csr_matrix(([1.0, 1, 2, 2, 2, 1], edges), (5, 5)), 0)
+    assert totals.tolist() == [0, 1, 1, 2, 3]
+    assert previous[1:].tolist() == [0, 0, 0, 2]

@@ -55,10 +55,29 @@ class PlaceGraph:
         """(goals, places): the cost to each goal, without leaving the sorted `places`."""
         return dijkstra(self.matrix(places).T, indices=np.searchsorted(places, goals))
 
-    def costs_from(self, start: int, places: Ints) -> tuple[Floats, Ints]:
-        """The cost to each of the sorted `places`, and the index among them of the one before."""
-        first = int(np.searchsorted(places, start))
-        return dijkstra(self.matrix(places), indices=first, return_predecessors=True)
+    def costs_from(self, start: int, places: Ints) -> Floats:
+        """The cost to each of the sorted `places`, without leaving them."""
+        return dijkstra(self.matrix(places), indices=np.searchsorted(places, start))
+
+    def path(self, start: int, end: int, places: Ints) -> Ints:
+        """The cheapest one that does not leave the sorted `places`."""
+        first, last = np.searchsorted(places, [start, end]).tolist()
+        return places[trace(cheapest_ways(self.matrix(places), first)[1], last)]
+
+
+def cheapest_ways(costs: csr_matrix, first: int) -> tuple[Floats, Ints]:
+    """The cost from `first` to each node, and the node before it.
+
+    SciPy's versions choose differently among equal ways, and a policy must drive alike everywhere.
+    So the node before is here the one nearest to `first`, and of those the last.
+    """
+    totals, previous = dijkstra(costs, indices=first, return_predecessors=True)
+    spent = np.repeat(totals, np.diff(costs.indptr))
+    reached = totals[costs.indices]
+    edges = np.flatnonzero((spent + costs.data == reached) & (spent < reached))
+    edges = edges[np.argsort(-spent[edges], kind="stable")]
+    previous[costs.indices[edges]] = np.searchsorted(costs.indptr, edges, side="right") - 1
+    return totals, previous
 
 
 def trace(previous: Ints, last: int) -> list[int]:

@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
-from scipy.sparse.csgraph import dijkstra
 
 from bagpilot.arrays import Floats, Ints
-from bagpilot.policy.hierarchy.graph import Costs, PlaceGraph, trace
+from bagpilot.policy.hierarchy.graph import Costs, PlaceGraph, cheapest_ways, trace
 
 _SHUT = 1e9  # in place of an infinite cost, where costs are subtracted
 
@@ -91,9 +90,7 @@ class Options:
         count = min(int(np.searchsorted(spent, horizon)) + 1, len(ends))
         sections = np.unique(self.sections[np.append(start, ends[:count])])
         places = np.sort(np.concatenate([self._places[section] for section in sections]))
-        previous = self.graph.costs_from(start, places)[1]
-        last = int(np.searchsorted(places, ends[count - 1]))
-        return Route(places[trace(previous, last)], ends[count:])
+        return Route(self.graph.path(start, ends[count - 1], places), ends[count:])
 
     def _crossing_costs(self) -> Costs:
         """Of each crossing and the cheapest move after it."""
@@ -129,7 +126,7 @@ class Options:
             costs = np.append(self.durations, last + 1e-9)
             rows = np.append(self._before, entrances), np.append(self._starts, len(costs))
             backwards = csr_matrix((costs, *rows), (count + 1, count + 1))
-            values, following = dijkstra(backwards, indices=count, return_predecessors=True)
+            values, following = cheapest_ways(backwards, count)
             self._goal, self._values = goal, (values, following, within)
         return self._values
 
@@ -140,7 +137,7 @@ class Options:
         places, exits = self._places[section], self._leaving[section]
         inside = section == self.sections[goal]
         direct = float(within[np.searchsorted(places, start)]) if inside else np.inf
-        costs = self.graph.costs_from(start, places)[0][np.searchsorted(places, self._near[exits])]
+        costs = self.graph.costs_from(start, places)[np.searchsorted(places, self._near[exits])]
         costs += self._tolls[exits] + values[exits]
         if costs.min(initial=np.inf) >= direct:
             return direct, []
