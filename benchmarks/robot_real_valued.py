@@ -93,7 +93,7 @@ def unruly(probe: Any, seed: int, patience: list[str], speed: float) -> None:
         answers.publish(JointState(name=["run", "episode", "step", "command[0]"], position=numbers))
 
     probe.node.create_subscription(JointState, f"/unruly{seed}/state", answer, 10)
-    overrides = [*rig.NUDGED[1:], *limits, "command.timeout=1", *patience]  # or NaN disarms it
+    overrides = [*rig.NUDGED[1:], *limits, "limits=null", "command.timeout=1", *patience]  # or NaN disarms it
     with rig.Rig(probe, overrides=overrides, namespace=f"unruly{seed}") as robot:
         robot.cart(seed=seed, delay=0.02).start("bridge", "watchdog")
         with real_time_priority():
