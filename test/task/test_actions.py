@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bagpilot
+from bagpilot.policy.agents import start_agent
 from bagpilot.task.episode import Episode
 from bagpilot.task.loading import make_task
 
@@ -83,6 +84,15 @@ def test_a_bag_keeps_the_commands_sent_and_exploration_holds_them(tmp_path):
     changes = np.abs(np.diff(live.commands[:, 0]))[live.follows[1:]]
     assert changes.max() == pytest.approx(30) and (changes == 0).mean() > 0.3
     assert len(np.unique(live.commands)) > 40
+
+
+@pytest.mark.parametrize(("task", "small"), [("balancer", 7 / 12), ("cartpole_swing", 1 / 4)])
+def test_exploration_varies_its_amplitude_where_there_are_set_points(task, small):
+    task = bagpilot.load_task(task)
+    agent = start_agent(task, None, 1.0, 0, 0)
+    sizes = np.abs([agent.act([]) for _ in range(20_000)]) / task.actions.high
+    assert (sizes < 0.25).mean() == pytest.approx(small, abs=0.04)
+    assert 0.99 < sizes.max() <= 1
 
 
 def test_a_recording_serves_other_actions(tmp_path):

@@ -7,7 +7,10 @@ import bagpilot
 from bagpilot import train
 from bagpilot.learn.auto import constants
 from bagpilot.learn.auto.goal import Goal, Space, _unseen
+from bagpilot.learn.auto.selection import Selection
+from bagpilot.learn.auto.swing_up.proposer import SWING_UP_STEPS, swing_up
 from bagpilot.model import fit_model
+from bagpilot.policy.base import PolicyInfo
 from bagpilot.task.loading import make_task
 
 SHORT = {"max_steps": 200}
@@ -205,3 +208,13 @@ def test_a_lone_arrival_is_the_goal_only_amid_the_recording(arrival):
     arrived = np.arange(1000) == 999
     space = Space(np.array([-0.5]), np.array([0.1]), np.array([False]))
     assert _unseen(space, states, arrived - 1.0, arrived) == (arrival > 0)
+
+
+def test_a_swing_up_that_misses_a_goal_which_ends_the_episode_leaves_it_to_the_others():
+    task = bagpilot.load_task("gym_acrobot", {"explore.hold": [0.2, 1.2]})
+    samples = bagpilot.collect(task, 80, seed=1)
+    info = PolicyInfo.of(task, samples, "auto", False)
+    selection = Selection(fit_model(task, samples), info, 0, lambda *_: None)
+    swing_up(selection, SWING_UP_STEPS // 10)
+    assert selection.best.success < 0.5
+    assert not selection.concluded

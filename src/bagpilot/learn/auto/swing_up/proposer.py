@@ -34,8 +34,12 @@ def swing_up(selection: Selection, steps: int) -> None:
         search = Search(problem, selection.objective.perturbation, steps, selection.rng, progress)
         found = search.run()
         policy = NetworkPolicy(selection.info, search.inputs, found.layers)
-        selection.enter([Proposal("gradient through sampled models", policy)])
-        # Where the best model is a rigid body that cannot be swung up, the others fail too.
-        selection.concluded = (
-            selection.settled or found.caught > 0.5 or bodies[0] is model.structures[0]
-        )
+        entered = selection.enter([Proposal("gradient through sampled models", policy)])
+        assert entered is not None
+        if selection.objective.tracks:
+            # Where a rigid body cannot be brought to a stated pose, the others fail too.
+            last = found.caught > 0.5 or bodies[0] is model.structures[0]
+        else:  # The pose was a guess, and a goal that ends the episode need not be held at all.
+            lasted = entered.result.succeeded & ~entered.result.rollouts.terminated
+            last = found.caught > 0.5 and bool(lasted.mean() > 0.5)
+        selection.concluded = selection.settled or last
