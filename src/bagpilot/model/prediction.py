@@ -73,8 +73,9 @@ class Errors:
 
     @property
     def typical(self) -> float:
-        """The same of the median errors, which a few moments that nothing predicts do not sway."""
-        return self._mean(self.median / np.where(self.motion > 0, self.motion, np.inf))
+        """The same of the longer predictions' median errors, which a few wild moments do not sway."""
+        relative = self.median / np.where(self.motion > 0, self.motion, np.inf)
+        return self._mean(relative[len(relative) // 2 :])
 
     @property
     def far(self) -> float:

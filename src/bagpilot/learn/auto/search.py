@@ -23,7 +23,8 @@ class Search:
 
     def guess(self, selection: Selection, steps: int) -> None:
         """Enter the best of many tunings, drawn widely, for each of a few linear models."""
-        episodes, seed, tried = constants.GUESS_EPISODES, selection.rng.integers(2**32), []
+        episodes, seed = constants.GUESS_EPISODES, selection.rng.integers(2**32)
+        tried: list[tuple[float, Designer, Floats]] = []
         count = min(steps // (episodes * selection.screening_horizon), constants.GUESSES)
         for structure, amplitude in zip(cycle(selection.model.structures), constants.AMPLITUDES):
             selection.progress("regulators", len(tried), len(constants.AMPLITUDES))
