@@ -73,7 +73,7 @@ class Errors:
 
     @property
     def typical(self) -> float:
-        """The same of the longer predictions' median errors, which a few wild moments do not sway."""
+        """The same of the longer predictions' medians, which a few wild moments do not sway."""
         relative = self.median / np.where(self.motion > 0, self.motion, np.inf)
         return self._mean(relative[len(relative) // 2 :])
 
