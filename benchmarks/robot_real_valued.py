@@ -45,7 +45,7 @@ def cart_pole(probe: Any, seed: int, patience: list[str], speed: float) -> None:
 
 def balancer(probe: Any, seed: int, patience: list[str], speed: float) -> None:
     task, seeded = "balancer", f"--seed={seed}"
-    bagpilot(probe, "collect", task, "-o", f"wheels{seed}", seeded)
+    recorded = bagpilot(probe, "collect", task, "-o", f"wheels{seed}", seeded)
     trained = bagpilot(probe, "train", task, f"wheels{seed}", "-o", "p.npz", seeded)
     with rig.Rig(probe, task, patience, namespace=task) as robot:
         robot.stand_in(seed=seed, rate=50, speed=speed)
@@ -69,7 +69,8 @@ def balancer(probe: Any, seed: int, patience: list[str], speed: float) -> None:
         for name in ("speed", "turn")
     }
     print(
-        f"seed {seed}, balancer: verdict {trained['verdict']}; "
+        f"seed {seed}, balancer: {recorded['robot_seconds']} s recorded, "
+        f"verdict {trained['verdict']}; "
         f"{sum(s['terminated'] for s in steps):.0f} falls; "
         f"{len({(s['speed_ref'], s['turn_ref']) for s in steps})} different set points; "
         f"median errors {errors}; { ({key: done[key] for key in SHOWN}) }; {load()}",
@@ -93,7 +94,13 @@ def unruly(probe: Any, seed: int, patience: list[str], speed: float) -> None:
         answers.publish(JointState(name=["run", "episode", "step", "command[0]"], position=numbers))
 
     probe.node.create_subscription(JointState, f"/unruly{seed}/state", answer, 10)
-    overrides = [*rig.NUDGED[1:], *limits, "limits=null", "command.timeout=1", *patience]  # or NaN disarms it
+    overrides = [
+        *rig.NUDGED[1:],
+        *limits,
+        "limits=null",
+        "command.timeout=1",
+        *patience,
+    ]  # or NaN disarms it
     with rig.Rig(probe, overrides=overrides, namespace=f"unruly{seed}") as robot:
         robot.cart(seed=seed, delay=0.02).start("bridge", "watchdog")
         with real_time_priority():
