@@ -8,6 +8,7 @@ from plants import BUILT_IN, PLANTS
 from scipy.integrate import solve_ivp
 
 import bagpilot
+from bagpilot.worlds.plant import Plant
 from bagpilot.worlds.simulation import Simulation
 
 
@@ -90,3 +91,14 @@ def test_the_cart_pole_can_be_made_rough_by_overrides():
             0.6, abs=1e-3
         )
         assert simulation.world.figures(False)["stop_strikes"] >= 1
+
+
+@pytest.mark.parametrize("offset", [-1e-8, 1e-8])
+def test_a_command_that_is_due_just_beside_a_step_does_not_kick_the_balancer(offset):
+    plant = Plant(bagpilot.load_task("balancer", [f"world.delay={0.02 + offset:.9f}"]))
+    plant.reset(0, 0, exploring=False)
+    for _ in range(10):
+        plant.send([1, 0.5])
+        plant.advance(0.02)
+        _, _, linear, angular = plant.world.odometry()
+        assert abs(linear[2]) < 0.05 and abs(angular[0]) < 0.05

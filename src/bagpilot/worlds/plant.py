@@ -14,7 +14,9 @@ from bagpilot.task.task import Task
 from bagpilot.worlds.base import World
 from bagpilot.worlds.hardware import Driver, Sensor
 
-_INSTANT = 1e-9  # seconds
+# Of a period. A command's time is rounded by so much, since an engine closes a contact's gap in
+# one step, however short: a step of nanoseconds would throw a robot into the air.
+_INSTANT = 1e-3
 _MAX_SLICES = 10  # of a period, in which lags and filters are followed
 T = TypeVar("T")
 
@@ -80,10 +82,10 @@ class Plant:
             self._command = command
 
     def advance(self, seconds: float) -> None:
-        end = self._time + seconds
-        while self._pending and self._pending[0][0] < end - _INSTANT:
+        end, instant = self._time + seconds, _INSTANT * self.task.period
+        while self._pending and self._pending[0][0] < end - instant:
             due, command = self._pending.popleft()
-            if due > self._time + _INSTANT:
+            if due > self._time + instant:
                 self._hold(round(due - self._time, 9))
                 self._time, seconds = due, round(end - due, 9)
             self._command = command
