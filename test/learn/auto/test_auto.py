@@ -218,3 +218,12 @@ def test_a_swing_up_that_misses_a_goal_which_ends_the_episode_leaves_it_to_the_o
     swing_up(selection, SWING_UP_STEPS // 10)
     assert selection.best.success < 0.5
     assert not selection.concluded
+
+
+def test_lspi_balances_where_the_model_keeps_the_angle_in_its_memory():
+    """In these samples the last changes of the rates can stand in for gravity."""
+    reward = "-(angle**2 + 0.1 * (x**2 + rate**2 + speed**2) + 1e-4 * force**2)"
+    real = {"actions": None, "command.range": [-50, 50], "reward": reward, "max_steps": 600}
+    task = bagpilot.load_task("cartpole_rail", real)
+    policy = bagpilot.train(task, bagpilot.collect(task, 50, seed=7005), "lspi").policy
+    assert bagpilot.evaluate(task, policy, 2, seed=0).success_rate == 1

@@ -65,17 +65,31 @@ class Values:
 
     def near_goal(self, selection: Selection, steps: int) -> None:
         """LSPI with a quadratic value, on the mean model about the goal, where that is exact."""
-        task, goal, rng = selection.task, selection.goal, selection.rng
+        task, goal, rng, model = selection.task, selection.goal, selection.rng, selection.model
         if self._settings.basis or len(task.observation_names) > constants.MAX_QUADRATIC:
             return
         selection.progress("LSPI near the goal", 0, 1)
-        decisions, (middle, half) = Decisions(selection), command_scale(task)
+        decisions = Decisions(selection)
         count = min(steps // decisions.hold, constants.SIMULATED_SAMPLES // 4)
         spread = constants.NEAR_GOAL * rng.standard_normal((count, len(goal.centre)))
-        model = selection.model
         environment = ModelEnvironment(model, rng, EXACT, model.structures[0])
-        left = environment.reset(count, starts=goal.centre + goal.space.scale * spread)
-        drawn = rng.uniform(-1, 1, (count, len(half)))
+        environment.reset(count, starts=goal.centre + goal.space.scale * spread)
+        self._quadratic_from(selection, decisions, environment)
+        # At a made-up state a model's memory is at rest, which may not fit its observations.
+        series = model.series
+        rows = np.flatnonzero((series.age > 0) & ~series.last)
+        if len(rows) and not selection.settled:
+            distance = goal.distance(environment.reset(len(rows), along=rows))
+            environment.reset(count, along=rng.choice(rows[distance <= np.median(distance)], count))
+            self._quadratic_from(selection, decisions, environment)
+
+    def _quadratic_from(
+        self, selection: Selection, decisions: Decisions, environment: ModelEnvironment
+    ) -> None:
+        """From one random decision in each of the environment's states."""
+        goal, (middle, half) = selection.goal, command_scale(selection.task)
+        count = len(left := environment.observations())
+        drawn = selection.rng.uniform(-1, 1, (count, len(half)))
         for _ in range(decisions.hold):
             step = environment.step(middle + half * drawn)
         # A reward may be flat near the goal, so the distance and the command are charged for.
