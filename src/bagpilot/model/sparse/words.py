@@ -48,7 +48,7 @@ def describe(equations: Equations, transition: Floats, series: Series) -> list[s
         ]
         lines.append(f"change({name}) = {' '.join(parts).removeprefix('+ ') or 0}")
     for kind, variances in (
-        ("The plant's noise a period", np.diag(noise.plant)),
+        ("The plant's noise a period, at rest", np.diag(noise.plant)),
         ("Sensor noise", noise.sensor),
         *[("A load that differs by episode, as a change a period", noise.load)] * memory.loads,
     ):
