@@ -53,6 +53,7 @@ SMOOTHING = 0.6  # a first guess looks at what is slower than about twelve perio
 ROUNDS = 12
 CONVERGED = 0.005  # a row's gain in twice the log likelihood: half a percent of a variance
 CLEARLY = 0.03  # the same, from which a form with more in it is taken
+DECISIVE = 0.3  # the same for each output, from which a form stands whatever is held against it
 FREEDOMS = (1, 3, 10)  # of the t distributions that compete with the normal one for the errors
 LARGEST_WEIGHT = 30  # the prior on a term, in typical changes of its output
 NOISE_FLOOR = 0.003  # of a typical change: terms that explain less are not worth finding

@@ -43,10 +43,14 @@ def search(series: Series, rng: np.random.Generator) -> dict[str, Equations]:
         # Nonlinear terms that stood in for all memory would be a poor start.
         simpler = [fit.equations for fit in best[: order - 1]]
         fits = _fits(series, rows, scales, order, commands if order > 2 else narrow, simpler, rng)
-        stood_in = order == 2 and _remembers_commands(best[1].equations)
+        stood_in = (
+            order == 2
+            and _remembers_commands(best[1].equations)
+            and _better(fits[1], best[1], constants.DECISIVE * count) is fits[1]
+        )
         best = [_better(*pair, constants.CLEARLY) for pair in zip(best or fits, fits, strict=True)]
         if stood_in and best[0] is fits[0]:
-            # Past commands can stand in for a hidden state, and even fit better. But they miss
+            # Past commands can stand in for a hidden state, and fit a little better. But they miss
             # what else moves that state, and so distort the slow modes.
             best[1], found = fits[1], {}
         for equations in (fit.equations.finished() for fit in best):
