@@ -41,6 +41,23 @@ def test_it_begins_small_grows_and_turns_back_where_random_commands_fail(seed, g
     assert np.abs(commands[:3]).max() < 0.8 and np.abs(commands).max() > 3.5
 
 
+def test_a_tank_that_drains_at_rest_is_brought_back_to_where_its_set_points_lie():
+    observation = {"x": {}, "goal": {"set_point": [0.45, 0.55]}}
+    track = {"x": {"to": "goal", "within": 0.01}}
+    task = cart_task(
+        observation=observation, track=track, command={"range": [0, 1]}, explore="gentle"
+    )
+    episode, agent, levels = Episode(task), start_agent(task, None, 0, 0, 0), [0.5]
+    step = episode.reset({"x": 0.5, "goal": 0.5})
+    while not step.last:
+        agent.see(step.values)
+        episode.begin(agent.act(step.observation))
+        levels.append(levels[-1] + 0.1 * (episode.command[0] - levels[-1]))
+        step = episode.tick({"x": levels[-1], "goal": 0.5}, task.period)
+        agent.applied(step.command)
+    assert step.truncated and np.median(levels) == pytest.approx(0.5, abs=0.1)
+
+
 def test_with_a_baseline_it_dithers_around_that():
     task = cart_task(signals={"v": {"difference": "x"}}, baseline="-3 * x - v")
     steps, commands = drive(task, 0)

@@ -96,7 +96,10 @@ class GentleExplorer(BaselineAgent):
             # Until commands have been seen to act, trying one is the only way to learn that.
             elif guard.peak(back, strength) < peak:
                 command = self._rest + self._half * back
-        elif guard.excursion < _WELL_INSIDE:
+        # Only a set point's range can be left without a stop. A tank that drains at rest does
+        # that, and small commands would never bring it back.
+        drifted = guard.excursion > 1 and not self._task.baseline
+        if drifted or (peak <= _ALLOWED and guard.excursion < _WELL_INSIDE):
             self._size = min(self._size * _GROWTH, self._largest)
         if guard.excursion > _TOO_FAR and self._task.baseline:
             command = centre
