@@ -18,6 +18,7 @@ _FIRST_SIZE = 0.15
 _LARGEST_DITHER = 0.25
 _GROWTH = 1.1  # each period that stays well inside the bounds
 _BRAKING = 2.0  # turning back may take this many times the size
+_PATIENCE = 20  # periods at rest, far from the set points, after which one command is tried
 # Excursions, as shares of the way from the middle to a bound.
 _WELL_INSIDE = 0.45
 _ALLOWED = 0.55
@@ -65,6 +66,7 @@ class GentleExplorer(BaselineAgent):
         self._size, self._largest = _FIRST_SIZE, _LARGEST_DITHER if task.baseline else 1.0
         self._filter: SafetyFilter | None = None
         self._applied: Floats | None = None
+        self._waited = 0
 
     def next_episode(self) -> None:
         """Begin again, and keep what has been learned of the robot."""
@@ -87,7 +89,7 @@ class GentleExplorer(BaselineAgent):
             command = centre + self._size * (drawn - (space.high + space.low) / 2)
         else:
             command = self._rest + self._size * (drawn - self._rest)
-        strength = 1.0 if space.discrete else min(_BRAKING * self._size, 1.0)
+        random, strength = command, 1.0 if space.discrete else min(_BRAKING * self._size, 1.0)
         peak = guard.peak((command - self._rest) / self._half, strength)
         if peak > _ALLOWED:
             back = guard.turning_back(strength)
@@ -101,6 +103,9 @@ class GentleExplorer(BaselineAgent):
         drifted = guard.excursion > 1 and not self._task.baseline
         if drifted or (peak <= _ALLOWED and guard.excursion < _WELL_INSIDE):
             self._size = min(self._size * _GROWTH, self._largest)
+        self._waited = (self._waited + 1) * (drifted and np.array_equal(self._applied, self._rest))
+        if self._waited >= _PATIENCE:  # at rest, a wrong model is never put right
+            command = random
         if guard.excursion > _TOO_FAR and self._task.baseline:
             command = centre
         return self._nearest(command)
