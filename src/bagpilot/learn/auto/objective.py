@@ -71,13 +71,14 @@ class Objective:
         latency = min(constants.LATENCY, constants.LATENCY_PERIODS * task.period)
         self.perturbation = replace(
             HARSH,
-            noise=1.0,
-            disturbance=constants.DISTURBANCE,
             gain=constants.GAIN,
             load=constants.LOAD,
             dead_band=constants.DEAD_BAND,
             delay=(0, latency),
         )
+        if self.tracks:  # Too much noise helps a policy to last, but makes a regulator restless.
+            calmer = replace(self.perturbation, noise=1.0, disturbance=constants.DISTURBANCE)
+            self.perturbation = calmer
 
     def shortfall(self, rewards: Floats) -> Floats:
         """Of each step, from the best reward."""
