@@ -22,7 +22,8 @@ from bagpilot.model.sparse.noise import Noise
 from bagpilot.model.sparse.terms import Library
 from bagpilot.model.structure import Structure
 
-_LASTING = 4  # steps whose errors count as one, since the faults of a form last
+# Steps whose errors count as one, since the faults of a form last. Fewer admit more terms.
+_LASTING = (4, 1.5)
 _PASSES = 3  # each with the errors that the one before it left
 
 
@@ -38,7 +39,7 @@ class LongRunDynamics(SparseDynamics):
         """Grow terms on each linear structure, whose memory it takes over."""
         sparse = [structure for structure in earlier if type(structure) is SparseDynamics]
         linear = [s for s in sparse if all(term.linear for term in s.equations.terms)]
-        return [cls._grown(simpler, series, rng) for simpler in linear]
+        return [cls._grown(own, series, lasting, rng) for lasting in _LASTING for own in linear]
 
     def refitted(self, series: Series) -> SparseDynamics:
         slow = replace(self.equations, noise=self._slow)
@@ -47,16 +48,18 @@ class LongRunDynamics(SparseDynamics):
 
     @classmethod
     def _grown(
-        cls, simpler: SparseDynamics, series: Series, rng: np.random.Generator
+        cls, simpler: SparseDynamics, series: Series, lasting: float, rng: np.random.Generator
     ) -> LongRunDynamics:
         rows, equations = simpler.rows_of(series), simpler.equations
         places, noise = equations.memory.places, equations.noise
         columns = {v: rows.states[:, place] for v, place in places.items() if v.kind != LOAD}
         library = Library.of(columns, series.wrapped, FilterPass(equations, rows).one_step_errors())
         library = replace(library, waves=[])  # which would follow any slow error
-        errors = _errors(_slow(equations, series.outputs.var(axis=0)), simpler, series)
+        errors = _errors(_slow(equations, series.outputs.var(axis=0), lasting), simpler, series)
         for _ in range(_PASSES):
-            fit = improved(_slow(equations, errors), rows, library.candidates, rng, new_noise=False)
+            fit = improved(
+                _slow(equations, errors, lasting), rows, library.candidates, rng, new_noise=False
+            )
             equations = replace(fit.equations, noise=noise)
             errors = _errors(fit.equations, simpler, series)
         memory = simpler.name.partition(", ")[2]
@@ -65,10 +68,10 @@ class LongRunDynamics(SparseDynamics):
         return own
 
 
-def _slow(equations: Equations, errors: Floats) -> Equations:
+def _slow(equations: Equations, errors: Floats, lasting: float) -> Equations:
     """With a noise that blames the sensors for squared `errors`, one for each output."""
-    sensor = _LASTING * (errors + equations.noise.floor)
-    plant, load = np.diag(sensor / constants.LONGEST_PREDICTION**2), _LASTING * equations.noise.load
+    sensor = lasting * (errors + equations.noise.floor)
+    plant, load = np.diag(sensor / constants.LONGEST_PREDICTION**2), lasting * equations.noise.load
     noise = replace(equations.noise, sensor=sensor, plant=plant, load=load, growth=0 * sensor)
     return replace(equations, noise=noise)
 
