@@ -63,7 +63,8 @@ class LongRunDynamics(SparseDynamics):
             equations = replace(fit.equations, noise=noise)
             errors = _errors(fit.equations, simpler, series)
         memory = simpler.name.partition(", ")[2]
-        own = cls(f"fitted to long runs, {memory}", equations, series)
+        closely = "closely " * (lasting == min(_LASTING))
+        own = cls(f"fitted {closely}to long runs, {memory}", equations, series)
         own._slow = fit.equations.noise
         return own
 
