@@ -227,3 +227,9 @@ def test_lspi_balances_where_the_model_keeps_the_angle_in_its_memory():
     task = bagpilot.load_task("cartpole_rail", real)
     policy = bagpilot.train(task, bagpilot.collect(task, 50, seed=7005), "lspi").policy
     assert bagpilot.evaluate(task, policy, 2, seed=0).success_rate == 1
+
+
+def test_a_second_reading_that_mimics_curvature_does_not_displace_the_first():
+    task = bagpilot.load_task("cartpole_rail", {"actions": None, "command.range": [-50, 50]})
+    best = fit_model(task, bagpilot.collect(task, 50, seed=8104)).structures[0]
+    assert best.equations.memory.order == 1

@@ -45,6 +45,7 @@ def search(series: Series, rng: np.random.Generator) -> dict[str, Equations]:
         fits = _fits(series, rows, scales, order, commands if order > 2 else narrow, simpler, rng)
         stood_in = (
             order == 2
+            and fits[1] is not fits[0]  # a linear fit's second reading may only mimic curvature
             and _remembers_commands(best[1].equations)
             and _better(fits[1], best[1], constants.DECISIVE * count) is fits[1]
         )
