@@ -103,7 +103,8 @@ class GentleExplorer(BaselineAgent):
         drifted = guard.excursion > 1 and not self._task.baseline
         if drifted or (peak <= _ALLOWED and guard.excursion < _WELL_INSIDE):
             self._size = min(self._size * _GROWTH, self._largest)
-        self._waited = (self._waited + 1) * (drifted and np.array_equal(self._applied, self._rest))
+        resting = self._applied is not None and np.array_equal(self._applied, self._rest)
+        self._waited = self._waited + 1 if drifted and resting else 0
         if self._waited >= _PATIENCE:  # at rest, a wrong model is never put right
             command = random
         if guard.excursion > _TOO_FAR and self._task.baseline:
