@@ -80,9 +80,8 @@ def _wild(samples: Samples, left: Floats, reached: Floats, angle: bool) -> tuple
     def distance(one: Floats, other: Floats) -> Floats:
         sizes = one - other
         np.abs(sizes, out=sizes)
-        if (
-            angle and sizes.max(initial=0) > np.pi
-        ):  # only where it is needed, since wrapping is slow
+        # Only where it is needed, since wrapping is slow.
+        if angle and sizes.max(initial=0) > np.pi:
             far = np.flatnonzero(sizes > np.pi)
             sizes[far] = np.abs(wrap(sizes[far]))
         return np.asarray(sizes)

@@ -50,7 +50,6 @@ MAX_ORDER = 72  # a design's cost grows with the cube of it
 BETTER_FIT = 0.3  # in the logarithm of the residual variance, which a longer memory must gain
 PRECISION = 0.01  # of an output's usual change in a period: no fit or sensor counts as finer
 AMPLITUDES = (0.35, 0.15, 0.8)  # of the range, for a linear model each: none suits every plant
-LU = 1
 LONGEST_HOLD = 8  # periods, of a random command
 
 # The tuning of regulators.
